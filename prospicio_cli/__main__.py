@@ -1,0 +1,3 @@
+from prospicio_cli.cli.app import main
+
+main()

@@ -1,0 +1,96 @@
+"""The `prospicio` program."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from prospicio_cli import __version__
+from prospicio_cli.cli import commands, loo_commands, oof_commands, stan_commands
+from prospicio_cli.cli.groups import GroupedCommand, with_groups
+from prospicio_cli.errors import ProspicioError
+from prospicio_cli.report.text import printable
+
+COMMANDS = (
+    *commands.COMMANDS,
+    *stan_commands.COMMANDS,
+    *oof_commands.COMMANDS,
+    *loo_commands.COMMANDS,
+)
+# Our own threads work on fixed blocks. BLAS threads would compete, and could change the last bit.
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"prospicio {__version__}")
+        raise typer.Exit
+
+
+def _program(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Combine the predictions of several models, with optimal weights and an honest score."""
+
+
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Each option costs start-up time, so a named command is the only one built."""
+    app = typer.Typer(
+        callback=_program,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    named = [command for command in COMMANDS if command.__name__ in arguments[:1]]
+    for command in named or COMMANDS:
+        app.command(cls=GroupedCommand)(with_groups(command))
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Runs one command line, and returns its exit code."""
+    try:
+        try:
+            build_app(arguments)(list(arguments), prog_name="prospicio")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except ProspicioError as error:
+        return _fail(error)
+    except BrokenPipeError:
+        return _lose_stdout(128 + signal.SIGPIPE)
+    except MemoryError:
+        return _fail(ProspicioError("Out of memory.", fix="Ask for more, or use fewer members."))
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        return _lose_stdout(_fail(ProspicioError(f"{error.strerror or error}{place}.")))
+    return 0
+
+
+def _fail(error: ProspicioError) -> int:
+    fix = f"\nFix: {error.fix}" if error.fix else ""
+    print(printable(f"Error: {error.message}{fix}"), file=sys.stderr)
+    return error.exit_code
+
+
+def _lose_stdout(code: int) -> int:
+    """Python flushes stdout again at exit, which would print a second error."""
+    sys.stdout = open(os.devnull, "w")  # noqa: SIM115, PTH123
+    return code
+
+
+def main() -> None:
+    os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    for name in ("SIGTERM", "SIGHUP"):  # Unwind, so that drafts and scratch files are removed.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

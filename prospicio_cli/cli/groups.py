@@ -1,0 +1,62 @@
+"""Lets commands share groups of options, and shows the groups under headings in the help."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, get_args
+
+from typer.core import TyperCommand
+
+
+class From:
+    """Marks a parameter whose value is built by a function of further options."""
+
+    def __init__(self, build: Callable[..., Any]) -> None:
+        self.build = build
+
+
+def _builder(parameter: inspect.Parameter) -> Callable[..., Any] | None:
+    marks = get_args(parameter.annotation)[1:]
+    return next((mark.build for mark in marks if isinstance(mark, From)), None)
+
+
+def _options(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(function).parameters.values():
+        build = _builder(parameter)
+        yield from _options(build) if build else [parameter.replace(kind=parameter.KEYWORD_ONLY)]
+
+
+def _call(function: Callable[..., Any], values: dict[str, Any]) -> Any:
+    arguments = {
+        name: _call(build, values) if (build := _builder(parameter)) else values[name]
+        for name, parameter in inspect.signature(function).parameters.items()
+    }
+    return function(**arguments)
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it: one flat list of options."""
+
+    @wraps(command)
+    def flat(**values: Any) -> None:
+        _call(command, values)
+
+    options = list(_options(command))
+    flat.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    flat.__annotations__ = {option.name: option.annotation for option in options}
+    return flat
+
+
+class GroupedCommand(TyperCommand):
+    """Typer has headings only in its rich help, which is slow and eats brackets."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                default = "Arguments" if parameter.param_type_name == "argument" else "General"
+                heading = getattr(parameter, "rich_help_panel", None) or default
+                sections.setdefault(heading, []).append(record)
+        for heading in sorted(sections, key=lambda heading: heading == "General"):
+            with formatter.section(heading):
+                formatter.write_dl(sections[heading], col_max=24)

@@ -1,0 +1,80 @@
+"""The options that say how members are combined."""
+
+from typing import Annotated, get_args
+
+from prospicio_cli.cli.groups import From
+from prospicio_cli.cli.options import finite, option, positive
+from prospicio_cli.settings import Method, Recipe, Rule, Scope, Scoring
+
+_COMBINING = "Combining"
+_SCORES = "Scores and cells"
+
+
+def _recipe(
+    method: Annotated[
+        Method, option(_COMBINING, "METHOD", f"{', '.join(get_args(Method))}. Default: stack.")
+    ] = "stack",
+    decay: Annotated[
+        float | None,
+        option(
+            _COMBINING, "D", "weighted: each place gets D times the next.", min=1, callback=finite
+        ),
+    ] = None,
+    rule: Annotated[
+        Rule | None,
+        option(_COMBINING, "RULE", "committee: cut by youden (default), kappa, prevalence or mpa."),
+    ] = None,
+    mpa_share: Annotated[
+        float | None,
+        option(
+            _COMBINING, "SHARE", "Presences that mpa keeps. Default: 0.9.", max=1, callback=positive
+        ),
+    ] = None,
+    max_steps: Annotated[
+        int | None, option(_COMBINING, "N", "The solver's Newton steps. Default: 200.", min=0)
+    ] = None,
+    gap: Annotated[
+        int | None, option(_COMBINING, "G", "Time folds to skip before each held-out one.", min=0)
+    ] = None,
+    metric: Annotated[
+        str | None, option(_SCORES, "NAME", "Scores members: roc_auc, tss, rmse, r_squared, ...")
+    ] = None,
+    min_score: Annotated[
+        float | None, option(_SCORES, "S", "Remove members that score worse.", callback=finite)
+    ] = None,
+    scope: Annotated[
+        Scope,
+        option(
+            _SCORES,
+            "SCOPE",
+            "For names 'learner / representation': all (default), learners (of the best member's "
+            "representation) or representations (of its learner).",
+        ),
+    ] = "all",
+) -> Recipe:
+    return Recipe(
+        method=method,
+        metric=metric,
+        min_score=min_score,
+        scope=scope,
+        decay=decay,
+        rule=rule,
+        mpa_share=mpa_share,
+        gap=gap,
+        max_steps=max_steps,
+    )
+
+
+def _scoring(
+    cells: Annotated[
+        str | None, option(_SCORES, "FILE|auto", "The (response, fold) cells that count.")
+    ] = None,
+    scores: Annotated[
+        str | None, option(_SCORES, "FILE", "Per-cell scores: candidate,variable,fold,score.")
+    ] = None,
+) -> Scoring:
+    return Scoring(cells=cells, scores=scores)
+
+
+RecipeOptions = Annotated[Recipe, From(_recipe)]
+ScoringOptions = Annotated[Scoring, From(_scoring)]

@@ -1,0 +1,1 @@
+"""Finds or installs CmdStan, compiles, caches and samples."""

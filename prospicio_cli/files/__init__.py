@@ -1,0 +1,1 @@
+"""Tables and saved fits: read, validate, align rows, and write atomically."""

@@ -1,0 +1,241 @@
+"""Lines up the lines of several files as the rows of one table."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.frames import Frame
+from prospicio_cli.files.keys import Keys, joint_rows, read_keys, require_unique
+from prospicio_cli.files.pieces import Piece
+from prospicio_cli.files.roles import Roles
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.splits import rows_by_code
+
+log = logging.getLogger(__name__)
+
+REPEAT = "(repeat)"
+
+
+@dataclass(frozen=True, eq=False)
+class Attached:
+    """A file's lines, and the rows that they belong to."""
+
+    frame: Frame
+    roles: Roles
+    lines: Ints | slice
+    rows: Ints | slice
+
+    def line_of(self, row: int, among: Bools | None = None) -> int | None:
+        lines = np.arange(len(self.frame))[self.lines]
+        rows = np.arange(lines.size) if isinstance(self.rows, slice) else self.rows
+        matches = lines[rows == row] if among is None else lines[(rows == row) & among[lines]]
+        return int(matches[0]) if matches.size else None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rows:
+    count: int
+    keys: Keys | None  # None if no file has ids.
+    pieces: list[Attached]
+
+    def describe(self, row: int) -> str:
+        return self.keys.describe(row) if self.keys else f"row {self.numbers()[row]}"
+
+    def numbers(self) -> Ints:
+        """What stands for the id where there is none: the row's number, from 1."""
+        first = self.pieces[0]
+        return first.frame.rows + 1 if isinstance(first.rows, slice) else np.arange(self.count) + 1
+
+
+def align(
+    pieces: Sequence[Piece], repeat_of: Callable[[Piece], Ints] | None = None, *, whole: bool = True
+) -> Rows:
+    """repeat_of: each line's repeat, within which ids are unique.
+
+    whole: False for one batch of a single file, whose repeated ids are looked for elsewhere.
+    """
+    keys = [read_keys(piece.frame, piece.plan.roles.of("id")) for piece in pieces]
+    keyed = [(piece, key) for piece, key in zip(pieces, keys, strict=True) if key is not None]
+    for piece, key in keyed:
+        if len(key.parts) != len(keyed[0][1].parts):
+            raise InputError(
+                f"{piece.frame.source.name} has only {listed(key.parts)} of the id's columns.",
+                fix="Give every prediction file all of them.",
+            )
+    names = list(keyed[0][1].parts) if keyed else []
+    keyed = [(p, Keys(dict(zip(names, key.parts.values(), strict=True)))) for p, key in keyed]
+    if repeat_of:
+        for piece, key in keyed:
+            key.parts[REPEAT] = arrow.from_numpy(repeat_of(piece))
+    at: dict[int, Ints | slice] = {}
+    union = keyed[0][1] if keyed else None
+    if keyed and whole:
+        codes, union = joint_rows([key for _, key in keyed])
+        for (piece, key), code in zip(keyed, codes, strict=True):
+            _require_one_line_each(piece, key, code, len(union))
+            in_order = piece.pairs is None and np.array_equal(code, np.arange(len(union)))
+            at[id(piece)] = slice(None) if in_order else code
+    elif keyed:
+        at[id(pieces[0])] = slice(None)
+    count = len(union) if union else _length(pieces[0])
+    unkeyed = [piece for piece, key in zip(pieces, keys, strict=True) if key is None]
+    if unkeyed and any(not isinstance(at[id(p)], slice) and p.pairs is None for p, _ in keyed):
+        raise InputError(
+            f"{unkeyed[0].frame.source.name} has no ids, and the other files' ids are not in one "
+            "order, so its rows cannot be lined up.",
+            fix="Add the id column to it.",
+        )
+    for piece in unkeyed:
+        at[id(piece)] = _positions(piece, count, (keyed[0][0] if keyed else pieces[0]).frame)
+    if whole and unkeyed and (len(pieces) > 1 or pieces[0].pairs is not None):
+        _note_positions([piece.frame for piece in unkeyed])
+    attached = [Attached(p.frame, p.plan.roles, slice(None), at[id(p)]) for p in pieces]
+    return Rows(count=count, keys=union, pieces=attached)
+
+
+def _require_one_line_each(piece: Piece, keys: Keys, rows: Ints, n_rows: int) -> None:
+    if piece.pairs is None:
+        require_unique(piece.frame, keys, rows, n_rows)
+        return
+    n_pairs = int(piece.pairs.max()) + 1
+    if n_pairs * n_rows > 100 * rows.size + 10_000_000:
+        raise InputError(
+            f"{piece.frame.source.name}: its members share almost no ids "
+            f"({counted(n_rows, 'id')} in {counted(rows.size, 'row')}).",
+            fix="Check --id and --member.",
+        )
+    cells = piece.pairs.astype(np.int64) * n_rows + rows
+    require_unique(piece.frame, keys, cells, n_pairs * n_rows, " for one member")
+
+
+def _length(piece: Piece) -> int:
+    return len(piece.frame) if piece.pairs is None else int(np.bincount(piece.pairs).max())
+
+
+def _positions(piece: Piece, count: int, reference: Frame) -> Ints | slice:
+    if piece.pairs is None:
+        _require_length(piece.frame.source.name, len(piece.frame), count, reference)
+        return slice(None)
+    positions = np.empty(len(piece.frame), dtype=np.intp)
+    lines_of = rows_by_code(piece.pairs, int(piece.pairs.max()) + 1)
+    for series in piece.series:
+        lines = lines_of[series.pair]
+        what = f"{piece.frame.source.name}: member {series.member!r}"
+        _require_length(what, lines.size, count, reference)
+        positions[lines] = np.arange(count)
+    return positions
+
+
+def _require_length(what: str, length: int, count: int, reference: Frame) -> None:
+    if length != count:
+        raise InputError(
+            f"{what} has {counted(length, 'row')}, against {count:,} in {reference.source.name}, "
+            "and there are no ids to join them by.",
+            fix="Give the files an id column, or name it with --id.",
+        )
+
+
+def _note_positions(frames: Sequence[Frame]) -> None:
+    names = listed((frame.source.name for frame in frames), 3)
+    log.info("No ids join %s, so rows are lined up by position.", names)
+
+
+def attach(rows: Rows, frame: Frame, roles: Roles, within: Ints | None = None) -> Attached:
+    """Joins a file of truth, folds or covariates, which may hold extra ids or a part of the id.
+
+    within: a code for each line, if ids are unique only together with it.
+    """
+    keys = read_keys(frame, roles.of("id"))
+    if keys is None or rows.keys is None:
+        return _attach_by_position(rows, frame, roles)
+    own = [name for name in rows.keys.parts if name != REPEAT]
+    if len(own) == len(keys.parts):
+        keys = Keys(dict(zip(own, keys.parts.values(), strict=True)))
+    (wanted, offered), union = joint_rows([rows.keys.only(list(keys.parts)), keys])
+    groups = np.zeros(len(frame), dtype=np.intp) if within is None else within
+    n_groups = int(groups.max()) + 1
+    require_unique(frame, keys, groups * len(union) + offered, n_groups * len(union))
+    line_of = np.full((n_groups, len(union)), -1)
+    line_of[groups, offered] = np.arange(len(frame))
+    lines = line_of[:, wanted]
+    found = lines >= 0
+    if not found.any():
+        raise InputError(
+            f"{frame.source.name} shares no id with the predictions: it starts with "
+            f"{keys.describe(0)}, and they with {rows.describe(0)}.",
+            fix="Ids are compared as text, so write them the same way in every file.",
+        )
+    if found.all() and n_groups == 1:
+        return Attached(frame, roles, lines[0], slice(None))
+    return Attached(frame, roles, lines[found], np.nonzero(found)[1])
+
+
+def _attach_by_position(rows: Rows, frame: Frame, roles: Roles) -> Attached:
+    first = rows.pieces[0]
+    if any(
+        not isinstance(piece.rows, slice) and not piece.roles.of("member") for piece in rows.pieces
+    ):
+        raise InputError(
+            f"{frame.source.name} has no ids, and the prediction files' ids are not in one order.",
+            fix="Add the id column to it.",
+        )
+    lines: Ints | slice = slice(None)
+    if len(frame) != rows.count == len(first.frame) and len(frame) == first.frame.n_unfiltered:
+        lines = first.frame.rows  # --where took rows from the predictions alone.
+    else:
+        _require_length(frame.source.name, len(frame), rows.count, first.frame)
+    _note_positions([frame])
+    return Attached(frame, roles, lines, slice(None))
+
+
+def merge(
+    rows: Rows,
+    columns: Sequence[tuple[Attached, str, Floats]],
+    what: str,
+    fix: str,
+    tolerance: float = 0.0,
+) -> Floats:
+    """One value per row, from columns that must agree where they overlap. NaN where none has one.
+
+    columns: a file, the name of its column, and that column's value on each of the file's lines.
+    """
+    merged = np.full(rows.count, np.nan)
+    for position, (file, column, per_line) in enumerate(columns):
+        values = per_line[file.lines]
+        if position == 0 and isinstance(file.rows, slice):
+            merged[:] = values
+            continue
+        at = np.arange(rows.count) if isinstance(file.rows, slice) else file.rows
+        new = np.isnan(merged[at]) & ~np.isnan(values)
+        merged[at[new][::-1]] = values[new][::-1]  # Of lines that repeat a row, the first stays.
+        with np.errstate(invalid="ignore"):
+            differs = np.abs(merged[at] - values) > tolerance * np.abs(values)
+        if differs.any():
+            clash = int(differs.argmax())
+            line = int(np.arange(len(file.frame))[file.lines][clash])
+            raise InputError(
+                f"{file.frame.place(column, line)}: the {what} of {rows.describe(at[clash])} is "
+                f"{str(file.frame.raw[column][line].as_py())!r}, but it is something else in "
+                f"{columns[0][0].frame.source.name} ({counted(int(differs.sum()), 'such row')}).",
+                fix=fix,
+            )
+    return merged
+
+
+def merge_labels(rows: Rows, files: Sequence[Attached], role: str) -> tuple[Ints, list[str]] | None:
+    """A role's labels and each row's position in them (-1 for none); None if no file has it."""
+    positions: dict[str, int] = {}
+    columns = []
+    for file in files:
+        if (column := file.roles.one(role)) is not None:
+            codes, labels = file.frame.labels(column)
+            known = [positions.setdefault(label, len(positions)) for label in labels]
+            columns.append((file, column, np.array([*known, np.nan])[codes]))
+    if not columns:
+        return None
+    merged = merge(rows, columns, role, "Make the files agree.")
+    return np.nan_to_num(merged, nan=-1).astype(np.int32), list(positions)

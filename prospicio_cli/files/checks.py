@@ -1,0 +1,114 @@
+"""Refuses values that cannot be what they are taken for."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.matrix import Matrix
+from prospicio_cli.files.targets import Targets
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.responses import (
+    ABUNDANCE,
+    COUNT,
+    LPD,
+    MULTICLASS,
+    ORDINAL,
+    Response,
+)
+
+# Wide enough for probabilities that were rounded to two decimals.
+_SUM_TOLERANCE_PER_CLASS = 0.005
+_LARGEST = np.finfo(np.float64).max
+_GLANCE = 64
+
+
+def check_predictions(matrix: Matrix, response: Response) -> None:
+    low = -np.inf if response is LPD else max(response.bounds[0], -_LARGEST)
+    high = min(response.bounds[1], _LARGEST)
+    lowest, highest = matrix.extremes
+    for output, member in np.argwhere((lowest < low) | (highest > high))[:1]:
+        values = matrix.values[output, member]
+        bad = (values < low) | (values > high)
+        value = values[bad][0]
+        what = "is infinite" if np.isinf(value) else "is negative, and a count's mean cannot be"
+        if np.isfinite(value) and response is not COUNT:
+            what = "is not a probability: it lies outside [0, 1]"
+        raise InputError(
+            f"{matrix.origin(output, member, int(bad.argmax()))}: {value:.17g} {what} "
+            f"({counted(int(bad.sum()), 'such row')}).",
+            fix="Correct these predictions, --drop the member, or check --response.",
+        )
+    if response is MULTICLASS:
+        tolerance = min(_SUM_TOLERANCE_PER_CLASS * len(matrix.values), 0.05) + 1e-9
+        for member in range(matrix.values.shape[1]):
+            sums = matrix.values[:, member].sum(axis=0)
+            if (bad := np.abs(sums - 1) > tolerance).any():
+                raise InputError(
+                    f"{matrix.origin(0, member, int(bad.argmax()))}: the class probabilities sum "
+                    f"to {sums[bad][0]:.6g}, not 1 ({counted(int(bad.sum()), 'such row')}).",
+                    fix="Give every class a column, and scale each row to sum to 1.",
+                )
+
+
+def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
+    faults = [(np.isinf(truth), "is infinite")]
+    if response in (COUNT, ABUNDANCE):
+        faults.append((truth < 0, f"is negative, which a target of kind {response.name} cannot be"))
+    if response is ORDINAL:
+        faults.append((truth > np.floor(truth), "is not a whole number, as an ordinal class is"))
+    for bad, what in faults:
+        for variable, row in np.argwhere(bad)[:1] if bad.any() else ():
+            raise InputError(
+                f"{targets.origin(variable, row)}: {truth[variable, row]:g} {what} "
+                f"({counted(int(bad.sum()), 'such row')}).",
+                fix="Correct the target, or check --response.",
+            )
+
+
+def refuse_strays(
+    matrix: Matrix, truth: Floats, response: Response, named: Collection[str]
+) -> None:
+    """A column that is no model's must not become a member, unless `--use` names it."""
+    lowest, highest = matrix.extremes
+    for member, name in enumerate(matrix.placement.members):
+        if name in named:
+            continue
+        values, reason = matrix.values[:, member], None
+        if response is LPD:
+            if lowest[0, member] > 0 and _whole(values[0]):
+                reason = "holds positive whole numbers, which are not log densities"
+        elif response is not MULTICLASS and _equal(values, truth):
+            reason = "equals the target on every row"
+        if len(values) == 1 and _counts_rows(matrix, member, lowest[0, member], highest[0, member]):
+            reason = "counts the rows"
+        if reason:
+            raise InputError(
+                f"{matrix.origin(0, member)} {reason}, so it is not taken for a member.",
+                fix="Give it its role, such as --id, or --drop it. If it is a model, --use it.",
+            )
+
+
+def _whole(values: Floats) -> bool:
+    return not (values > np.floor(values)).any()
+
+
+def _equal(values: Floats, truth: Floats) -> bool:
+    """Also true of a copy that went through float32."""
+    for rows in (slice(_GLANCE), slice(None)):
+        own, observed = values[:, rows], truth[:, rows]
+        with np.errstate(over="ignore"):
+            if (np.abs(own - observed) > 0)[own != observed.astype(np.float32)].any():
+                return False
+    return not np.isnan(values + truth).all()
+
+
+def _counts_rows(matrix: Matrix, member: int, lowest: float, highest: float) -> bool:
+    values = matrix.values[0, member]
+    if values.size < 10 or highest - lowest < 9 or not _whole(values[:_GLANCE]):
+        return False
+    # A counter that --where thinned out still matches the rows' numbers.
+    offsets = values - matrix.rows.numbers()
+    if offsets[0] in (0, -1) and (offsets == offsets[0]).all():
+        return True
+    return lowest in (0, 1) and np.array_equal(np.sort(values), lowest + np.arange(values.size))

@@ -1,0 +1,183 @@
+"""The rows of one table that pass `--where`, with its number columns as one matrix."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.columns import Column
+from prospicio_cli.files.names import find_name
+from prospicio_cli.files.sources import Batch, Source
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.parallel import ordered_map
+
+Where = Sequence[tuple[str, Sequence[str]]]
+
+
+@dataclass(kw_only=True, eq=False)
+class Frame:
+    source: Source
+    rows: Ints  # Each line's data row in the file, from 0.
+    n_unfiltered: int
+    raw: dict[str, Column]
+    numbers: Floats  # (n_number_columns, n_lines)
+    # Columns that are not numbers after all. That is an error only once they are needed.
+    faults: dict[str, InputError] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.rows.size
+
+    def place(self, column: str, line: int) -> str:
+        return f"{self.source.name}: column {column!r}, data row {self.rows[line] + 1}"
+
+    def take(self, lines: Ints) -> "Frame":
+        raw = {name: arrow.take(column, lines) for name, column in self.raw.items()}
+        return replace(self, rows=self.rows[lines], raw=raw, numbers=self.numbers.take(lines, 1))
+
+    def keep(self, kept: Bools) -> "Frame":
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def as_numbers(self, column: str) -> Floats:
+        """A raw column as numbers."""
+        return _numbers(self.source, column, self.raw[column], self.rows)
+
+    def labels(self, column: str) -> tuple[Ints, list[str]]:
+        """A raw column as positions in its distinct texts; -1 where it is empty."""
+        codes, texts = arrow.encode(self.raw[column])
+        if "" not in texts:
+            return codes, texts
+        blank = texts.index("")
+        return np.where(codes == blank, -1, codes - (codes > blank)), [t for t in texts if t]
+
+
+def _numbers(source: Source, name: str, column: Column, rows: Ints) -> Floats:
+    try:
+        return arrow.as_numbers(column, source.decimal or ".")
+    except arrow.NotANumberError as error:
+        place = f"{source.name}: column {name!r}, data row {rows[error.row] + 1}"
+        if source.decimal is None and "," in error.text:
+            raise InputError(
+                f"{place}: the comma in {error.text!r} may mark decimals or thousands.",
+                fix="Pass --decimal , if it is a decimal mark; else save the numbers without it.",
+            ) from None
+        raise NotNumbersError(
+            f"{place}: {error.text[:60]!r} is not a number"
+            + (" with a decimal comma." if source.decimal == "," else "."),
+            fix="Correct the value. If the column is not meant to be read as numbers, give it "
+            "its role (--id, --fold, --group, --by) or --drop it.",
+        ) from None
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise NotNumbersError(
+            f"{source.name}: column {name!r} holds {column.type}, not numbers.", fix="--drop it."
+        ) from None
+
+
+class NotNumbersError(InputError):
+    """A column holds text where numbers were expected."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What to read from one table."""
+
+    source: Source
+    raw: Sequence[str]
+    numbers: Sequence[str] = ()
+    where: Where = ()
+    # Rows that hold nothing are dropped only if this column, an id, can tell the others apart.
+    key: str | None = None
+
+    def frames(self) -> Iterator[Frame]:
+        """The table in batches, for flat memory."""
+        return ordered_map(lambda batch: _joined([self._convert(batch)]), self._batches())
+
+    def read(self) -> Frame:
+        parts = ordered_map(self._convert, self._batches())
+        frame = _joined(parts, self.source.n_rows if not self._filters() else None)
+        if not len(frame):
+            raise self.no_rows()
+        return frame
+
+    def no_rows(self) -> InputError:
+        if self._filters():
+            return InputError(
+                f"{self.source.name}: no row passes --where.", fix="Check the values' spelling."
+            )
+        return InputError(f"{self.source.name} has no rows.", fix="Give a table with data in it.")
+
+    def _filters(self) -> list[tuple[str, set[str]]]:
+        found = ((find_name(name, self.source.columns), values) for name, values in self.where)
+        return [(name, set(map(arrow.as_label, values))) for name, values in found if name]
+
+    def _batches(self) -> Iterator[tuple[int, Batch]]:
+        names = [*self.raw, *self.numbers, *(name for name, _ in self._filters())]
+        start = 0
+        for batch in self.source.batches(list(dict.fromkeys(names or self.source.columns[:1]))):
+            yield start, batch
+            start += len(next(iter(batch.values())))
+        if not start:
+            raise self.no_rows()
+
+    def _convert(self, numbered: tuple[int, Batch]) -> "_Part":
+        start, batch = numbered
+        size = len(next(iter(batch.values())))
+        kept = np.ones(size, dtype=bool)
+        for name, values in self._filters():
+            codes, texts = arrow.encode(batch[name])
+            kept &= np.array([arrow.as_label(text) in values for text in texts], dtype=bool)[codes]
+        if self.key is not None and arrow.is_blank(batch[self.key]).any():
+            kept &= ~np.all([arrow.is_blank(column) for column in batch.values()], axis=0)
+        rows = np.flatnonzero(kept)
+        if rows.size < size:
+            batch = {name: arrow.take(column, rows) for name, column in batch.items()}
+        frame = Frame(
+            source=self.source,
+            rows=rows + start,
+            n_unfiltered=start + size,
+            raw={name: batch[name] for name in self.raw},
+            numbers=np.empty((0, 0)),
+        )
+        numbers = []
+        for name in self.numbers:
+            try:
+                numbers.append(_numbers(self.source, name, batch[name], frame.rows))
+            except InputError as fault:
+                frame.faults[name] = fault
+                numbers.append(np.full(rows.size, np.nan))
+        return frame, numbers
+
+
+_Part = tuple[Frame, list[Floats]]
+
+
+def _joined(parts: Iterable[_Part], most_rows: int | None = None) -> Frame:
+    """Knowing the number of rows lets each part be copied and freed as it arrives."""
+    if most_rows is None:
+        waiting = list(parts)[::-1]
+        most_rows = sum(len(frame) for frame, _ in waiting)
+        parts = (waiting.pop() for _ in range(len(waiting)))
+    frames: list[Frame] = []
+    matrix, filled = np.empty((0, 0)), 0
+    for frame, numbers in parts:
+        if not frames:
+            matrix = np.empty((len(numbers), most_rows))
+        for row, values in zip(matrix, numbers, strict=True):
+            row[filled : filled + len(frame)] = values
+        filled += len(frame)
+        frames.append(frame)
+        if len(frames) % 16 == 0:
+            pa.default_memory_pool().release_unused()
+    return replace(
+        frames[-1],
+        rows=np.concatenate([frame.rows for frame in frames]),
+        raw={name: arrow.concatenate([f.raw[name] for f in frames]) for name in frames[0].raw},
+        numbers=matrix[:, :filled],
+        faults={name: fault for frame in frames[::-1] for name, fault in frame.faults.items()},
+    )
+
+
+def join_frames(frames: Sequence[Frame]) -> Frame:
+    return _joined((frame, list(frame.numbers)) for frame in frames)

@@ -1,0 +1,60 @@
+"""The files that a command reads, opened, and the check that every named column is in one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.names import find_name, split_argument
+from prospicio_cli.files.roles import ROLES, Roles, named_for, option
+from prospicio_cli.files.sources import Source, open_source
+from prospicio_cli.settings import Reading, only_with
+
+BY_VARIABLE = "variable"
+
+
+class Inputs:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.sources: list[Source] = []
+        named = [split_argument(argument) for argument in reading.paths]
+        self.is_one_table = len(named) == 1 and named[0][0] is None
+        self.predictions = [self.open(path) for _, path in named]
+        self.truth = None if reading.truth is None else self.open(reading.truth)
+        self.folds = None if reading.folds is None else self.open(reading.folds)
+        self.covariates = None if reading.covariates is None else self.open(reading.covariates)
+        self._require_named_columns()
+
+    def open(self, path: str) -> Source:
+        self.sources.append(open_source(path, self.reading.spelling))
+        return self.sources[-1]
+
+    def paths(self) -> list[Path]:
+        return [source.path for source in self.sources]
+
+    def _require_named_columns(self) -> None:
+        layout = self.reading.layout
+        wanted = [("--where", column) for column, _ in self.reading.where]
+        wanted += [(option(role), name) for role in ROLES for name in named_for(layout, role)]
+        for flag, name in wanted:
+            if (flag, name) == ("--by", BY_VARIABLE):
+                continue
+            sources = [self.truth] if flag == "--target" and self.truth else self.sources
+            if flag in ("--id", "--member", "--value", "--variable"):
+                sources = self.predictions
+            spellings = (name, f"keep:{name}")
+            if all(
+                find_name(one, source.columns) is None for source in sources for one in spellings
+            ):
+                raise InputError(
+                    f"{sources[0].name} has no column {name!r}, which {flag} names; its columns "
+                    f"are {listed(sources[0].columns, 12)}.",
+                    fix=f"Correct {flag}.",
+                )
+
+    def is_by_variable(self, roles: Sequence[Roles]) -> bool:
+        """Whether `--by` means one fit per response, and not one per value of a column."""
+        layout = self.reading.layout
+        only_with("--variable", layout.variable, "--member", any(r.of("member") for r in roles))
+        if any(r.of("by") and r.one("by") == r.one("variable") for r in roles):
+            return True
+        return layout.by == BY_VARIABLE and not any(r.of("by") for r in roles)

@@ -1,0 +1,177 @@
+"""Row ids: comparing, joining and finding repeats."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.columns import Column
+from prospicio_cli.files.frames import Frame
+from prospicio_cli.stats.arrays import Ints
+
+Hashes = NDArray[np.uint64]
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """One column for each part of the id, by the part's name."""
+
+    parts: dict[str, Column]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.parts.values())))
+
+    def take(self, rows: Ints) -> "Keys":
+        return Keys({name: arrow.take(part, rows) for name, part in self.parts.items()})
+
+    def only(self, names: Sequence[str]) -> "Keys":
+        return Keys({name: self.parts[name] for name in names})
+
+    def equals(self, other: "Keys") -> bool:
+        return all(part.equals(other.parts[name]) for name, part in self.parts.items())
+
+    def describe(self, row: int) -> str:
+        texts = [
+            repr(arrow.as_text(part[row : row + 1])[0].as_py()) for part in self.parts.values()
+        ]
+        return f"id {texts[0]}" if len(texts) == 1 else f"id ({', '.join(texts)})"
+
+    def hashes(self) -> Hashes:
+        """Equal for equal ids. Sorting these is several times faster than hashing the text."""
+        hashes = np.zeros(len(self), dtype=np.uint64)
+        for part in self.parts.values():
+            if pa.types.is_integer(part.type):
+                hashes = _mixed(
+                    hashes, arrow.to_numpy(part.cast(pa.int64(), safe=False), np.uint64)
+                )
+                continue
+            bounds, data = arrow.text_buffers(
+                part if part.type == pa.string() else arrow.as_text(part)
+            )
+            padded = np.concatenate([data, np.zeros(8, dtype=np.uint8)])
+            words = np.ndarray(padded.size - 7, np.uint64, padded, strides=(1,))
+            lengths = np.diff(bounds)
+            for start in range(0, int(lengths.max(initial=0)), 8):
+                rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)
+                word = words[bounds[:-1][rows] + start]
+                word &= _LOW_BYTES[np.minimum(lengths[rows] - start, 8)]
+                hashes[rows] = _mixed(hashes[rows], word)
+        return hashes
+
+
+def _mixed(hashes: Hashes, words: Hashes) -> Hashes:
+    product = (hashes ^ words) * _ODD
+    mixed: Hashes = product ^ (product >> np.uint64(29))
+    return mixed
+
+
+def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
+    """columns: the frame's column for each part of the id."""
+    parts = {}
+    for name, column in columns.items():
+        part = frame.raw[column]
+        parts[name] = arrow.as_text(part) if part.type == pa.string() or part.null_count else part
+    if not parts:
+        return None
+    blank = np.all([arrow.is_blank(part) for part in parts.values()], axis=0)
+    if blank.any():
+        raise InputError(
+            f"{frame.place(next(iter(columns.values())), int(blank.argmax()))}: the id is empty.",
+            fix="Give every row an id, or remove the row.",
+        )
+    return Keys(parts)
+
+
+def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
+    """Each line's position among the distinct ids of all the tables, and those ids.
+
+    Ids are in order of first appearance.
+    """
+    distinct = [keys[0], *(other for other in keys[1:] if not other.equals(keys[0]))]
+    names = list(keys[0].parts)
+    together = Keys({n: arrow.concatenate([one.parts[n] for one in distinct]) for n in names})
+    codes, union = _encoded(together)
+    pieces = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
+    rows_of = dict(zip(map(id, distinct), pieces, strict=True))
+    return [rows_of.get(id(one), pieces[0]) for one in keys], union
+
+
+def _encoded(keys: Keys) -> tuple[Ints, Keys]:
+    start = Keys({name: part[:4096] for name, part in keys.parts.items()})
+    if not _repeated(start.hashes()).size and not _repeated(keys.hashes()).size:
+        return np.arange(len(keys)), keys
+    codes = None
+    for part in keys.parts.values():
+        own = arrow.to_numpy(part.dictionary_encode().indices, np.int32)
+        if codes is not None:
+            pairs = arrow.from_numpy((codes.astype(np.int64) << 32) | own)
+            own = arrow.to_numpy(pairs.dictionary_encode().indices, np.int32)
+        codes = own
+    assert codes is not None
+    # Codes count up in order of appearance, so a new id is one that raises the highest code.
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return codes, keys.take(first)
+
+
+def _repeated(hashes: Hashes) -> Hashes:
+    ordered = np.sort(hashes)
+    repeated: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
+    return repeated
+
+
+def first_repeat(codes: Ints, n_codes: int) -> tuple[int, int] | None:
+    """Two lines that share a code, if any do."""
+    seen = np.zeros(n_codes, dtype=bool)
+    seen[codes] = True
+    if np.count_nonzero(seen) == codes.size:
+        return None
+    first, second = np.flatnonzero(codes == np.bincount(codes).argmax())[:2]
+    return int(first), int(second)
+
+
+def require_unique(frame: Frame, keys: Keys, codes: Ints, n_codes: int, whose: str = "") -> None:
+    if (lines := first_repeat(codes, n_codes)) is not None:
+        raise InputError(
+            f"{frame.source.name}: {keys.describe(lines[0])} is repeated{whose}, in data rows "
+            f"{frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
+            fix="Name every column of the id with --id, choose rows with --where, or declare "
+            "repeated folds with --folds-per-repeat.",
+        )
+
+
+class RepeatWatch:
+    """Notices ids that may be repeated across batches, keeping their hashes on disk."""
+
+    _IN_MEMORY = 1 << 22
+
+    def __init__(self) -> None:
+        self._spool = tempfile.TemporaryFile(prefix="prospicio-")  # noqa: SIM115
+        self._count = 0
+
+    def add(self, hashes: Hashes) -> None:
+        self._spool.write(hashes.data)
+        self._count += hashes.size
+
+    def suspects(self) -> Hashes:
+        """Some hashes that came more than once; none if no id did."""
+        shares = self._count // self._IN_MEMORY + 1
+        found = []
+        with self._spool:
+            for share in range(shares):
+                self._spool.seek(0)
+                parts = [np.empty(0, dtype=np.uint64)]
+                while block := self._spool.read(1 << 22):
+                    hashes = np.frombuffer(block, np.uint64)
+                    parts.append(
+                        hashes[hashes % np.uint64(shares) == share] if shares > 1 else hashes
+                    )
+                found.append(_repeated(np.concatenate(parts))[:1000])
+        return np.concatenate(found)

@@ -1,0 +1,194 @@
+"""Reads predictions for a fit to combine. One wide table is read in batches, at flat memory."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.alignment import Attached, align, merge_labels
+from prospicio_cli.files.checks import check_predictions
+from prospicio_cli.files.fit import Fit
+from prospicio_cli.files.frames import Request, join_frames
+from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.keys import Hashes, Keys, RepeatWatch, read_keys
+from prospicio_cli.files.matrix import Matrix, fill_matrix
+from prospicio_cli.files.names import find_name, names_in_fit
+from prospicio_cli.files.pieces import (
+    Picker,
+    Piece,
+    Plan,
+    head_and_tail,
+    make_piece,
+    pick_long_members,
+    plan_file,
+)
+from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
+from prospicio_cli.files.reader import attach_covariates, report_roles
+from prospicio_cli.files.roles import (
+    COVARIATE_ROLES,
+    KEPT,
+    USUAL_NAMES,
+    Roles,
+    assign_roles,
+    is_row_label,
+)
+from prospicio_cli.files.sources import Source
+from prospicio_cli.files.targets import tails
+from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.responses import BINARY, MULTICLASS, Response
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class NewRows:
+    matrix: Matrix  # Its members are the ones asked for, in that order, even if absent.
+    ids: Keys  # Under the names to write them with.
+    files: list[Attached]  # Every table that was joined, for its covariates.
+    by: tuple[Ints, list[str]] | None
+
+
+class NewRowReader:
+    def __init__(self, fit: Fit, inputs: Inputs, response: Response) -> None:
+        """response: what the files hold. It is the fit's own, unless that is log densities."""
+        self.fit, self.inputs, self.response = fit, inputs, response
+        self.members = [member.name for member in fit.overall.members]
+        reading = inputs.reading
+        self._picker = Picker(reading.use, reading.drop)
+        plans = map(self._plan, inputs.predictions, names_in_fit(reading.paths, self.members))
+        self.plans = [plan for plan in plans if plan]
+        self._by_column = fit.layout.by is not None and not fit.by_variable
+        if self._by_column and not any(plan.roles.of("by") for plan in self.plans):
+            raise InputError(
+                f"{inputs.predictions[0].name} has no column {fit.layout.by!r}, and the fit has "
+                "weights for each of its values.",
+                fix="Add that column, or name it with --by.",
+            )
+        joined = len(self.plans) != 1 or inputs.covariates is not None
+        self.streams = not joined and self.plans[0].shape != "long"
+        self._reported = False
+
+    def _plan(self, source: Source, name: str) -> Plan | None:
+        fit, reading = self.fit, self.inputs.reading
+        heads = {part for column in source.columns for part in (column, head_and_tail(column)[0])}
+        by_column = not heads.isdisjoint(self.members)
+        by_name = name in self.members and (len(reading.paths) > 1 or not by_column)
+        remembered = replace(fit.layout, target=(), value=None if by_column else fit.layout.value)
+        roles = assign_roles(
+            source,
+            reading.layout,
+            remembered=remembered,
+            unsought=["target"],
+            reserved=self.members,
+        )
+        roles = replace(roles, free=self._without_targets(roles))
+        plan = plan_file(source, name, roles, reading, self._picker, alone=not by_name)
+        return plan if plan and (plan.shape != "one member" or name in self.members) else None
+
+    def _without_targets(self, roles: Roles) -> tuple[str, ...]:
+        """In a member's own file, a column named as the one response may be its predictions."""
+        if len(self.fit.variables) > 1:
+            return roles.free
+        targets = [*self.fit.layout.target, *USUAL_NAMES["target"]]
+        others = tuple(c for c in roles.free if c in self.members or not find_name(c, targets))
+        return others or roles.free
+
+    def batches(self, members: Collection[str]) -> Iterator[NewRows]:
+        """Reads only `members` from a wide table. Each call reads the files again."""
+        plans = [self._narrowed(plan, members) for plan in self.plans]
+        plans = [plan for plan in plans if plan.values]
+        if not plans:
+            raise self.absent(members)
+        if not self.streams:
+            pieces = [make_piece(plan, self._request(plan).read()) for plan in plans]
+            yield self._assemble(pick_long_members(pieces, self._picker, self.members), members)
+            return
+        self._picker.require_each_matched()
+        plan, watch, any_rows = plans[0], RepeatWatch(), False
+        for frame in filter(len, self._request(plan).frames()):
+            rows, any_rows = self._assemble([make_piece(plan, frame)], members), True
+            if plan.roles.of("id"):
+                watch.add(rows.ids.hashes())
+            yield rows
+        if not any_rows:
+            raise self._request(plan).no_rows()
+        if (suspects := watch.suspects()).size:
+            self._name_repeated_id(plan, suspects)
+
+    def absent(self, members: Collection[str]) -> InputError:
+        source = self.inputs.predictions[0]
+        return InputError(
+            f"The fit needs {listed(members)}, which the predictions lack; {source.name} has the "
+            f"columns {listed(source.columns)}.",
+            fix="Give each as a column or as NAME=PATH. --missing rescale does without them.",
+        )
+
+    def _narrowed(self, plan: Plan, members: Collection[str]) -> Plan:
+        if plan.shape != "wide":
+            return plan
+        wanted = set(members)
+        values = (c for c in plan.values if c in wanted or self._is_output_of(c, wanted))
+        return replace(plan, values=tuple(values))
+
+    def _is_output_of(self, column: str, members: Collection[str]) -> bool:
+        head, tail = head_and_tail(column)
+        if head not in members or tail is None or column in self.members:
+            return False
+        return bool(self.fit.classes or find_name(tail, self.fit.variables))
+
+    def _request(self, plan: Plan) -> Request:
+        roles = ["id", "member", "variable", *COVARIATE_ROLES, *(["by"] if self._by_column else [])]
+        return plan.request(self.inputs.reading, plan.roles.columns(roles))
+
+    def _assemble(self, pieces: list[Piece], members: Collection[str]) -> NewRows:
+        rows = align(pieces, whole=not self.streams)
+        known = set(self.members)
+        ours = [
+            replace(piece, series=[s for s in piece.series if {s.member, s.column} & known])
+            for piece in pieces
+        ]
+        placement = self._place(ours)
+        slots = [
+            s for s in placement.slots if s.member in members and s.output in placement.outputs
+        ]
+        matrix = fill_matrix(ours, replace(placement, members=tuple(members), slots=slots), rows)
+        if not self._reported:
+            self._reported = True
+            report_roles(rows.pieces, placement.members)
+        check_predictions(matrix, self.response)
+        ids = Keys({"id": arrow.from_numpy(rows.numbers())}) if rows.keys is None else rows.keys
+        keyed = next((plan.roles.columns(["id"]) for plan in self.plans if plan.roles.of("id")), [])
+        names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in keyed]
+        return NewRows(
+            matrix=matrix,
+            ids=Keys(dict(zip(names or ["id"], ids.parts.values(), strict=True))),
+            files=[*rows.pieces, *attach_covariates(self.inputs, self.fit.layout, rows)],
+            by=merge_labels(rows, rows.pieces, "by") if self._by_column else None,
+        )
+
+    def _place(self, pieces: list[Piece]) -> Placement:
+        fit, asked = self.fit, self.inputs.reading.layout
+        layout = asked if asked.classes or asked.class_prefix is not None else fit.layout
+        classes = None
+        if len(fit.variables) == 1:
+            classes = place_classes(pieces, lambda: fit.classes, layout)
+        if classes is not None and self.response is BINARY:
+            return positive_only(classes, fit.classes[-1], fit.variables[0])
+        if self.response is not MULTICLASS:
+            spare = tails(pieces) if len(fit.variables) > 1 else []
+            return place_variables(pieces, fit.variables, spare)
+        if classes is None or set(classes.outputs) != set(fit.classes):
+            raise InputError(
+                f"{pieces[0].frame.source.name}: the members need one column for each of the "
+                f"fit's classes, {listed(fit.classes)}; there are {listed(pieces[0].plan.values)}.",
+                fix="Name them as when fitting, or with --class LABEL=COLUMN.",
+            )
+        return replace(classes, outputs=fit.classes)
+
+    def _name_repeated_id(self, plan: Plan, suspects: Hashes) -> None:
+        """Reads the ids that share a hash again, as a whole table, which refuses true repeats."""
+        kept = []
+        for frame in self._request(plan).frames():
+            keys = read_keys(frame, plan.roles.of("id"))
+            kept.append(frame.keep(np.isin(keys.hashes(), suspects)) if keys else frame)
+        align([make_piece(plan, join_frames(kept))])

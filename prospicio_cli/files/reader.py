@@ -1,0 +1,311 @@
+"""The one reader: any layout of prediction files, as one table of members' predictions."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files import checks
+from prospicio_cli.files.alignment import Attached, Rows, align, merge, merge_labels
+from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
+from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.matrix import Matrix, fill_matrix
+from prospicio_cli.files.names import file_names, find_name
+from prospicio_cli.files.pieces import (
+    Picker,
+    Piece,
+    Plan,
+    head_and_tail,
+    make_piece,
+    pick_long_members,
+    plan_file,
+)
+from prospicio_cli.files.placement import place_variables
+from prospicio_cli.files.response_kinds import observe
+from prospicio_cli.files.roles import (
+    COVARIATE_ROLES,
+    FOLD_ROLES,
+    ROLES,
+    USUAL_NAMES,
+    Roles,
+    assign_roles,
+    is_row_label,
+)
+from prospicio_cli.files.sources import Source
+from prospicio_cli.files.targets import (
+    Targets,
+    read_side_file,
+    tails,
+    targets_in_predictions,
+    truth_responses,
+)
+from prospicio_cli.settings import Layout, Reading, only_with
+from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.stats.predictions import Predictions
+from prospicio_cli.stats.responses import LPD
+from prospicio_cli.stats.splits import Folds
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """Predictions as read: gaps are still NaN, and a row without a fold has -1."""
+
+    data: Predictions
+    matrix: Matrix
+    targets: Targets | None
+    classes: tuple[str, ...]
+    layout: Layout
+    files: Sequence[Attached]  # Every table that was joined, for its covariates.
+    by: tuple[Ints, list[str]] | None  # Each row's position in the labels of `--by`.
+
+
+def read_predictions(inputs: Inputs) -> Dataset:
+    """Predictions with their targets, to fit on."""
+    reading = inputs.reading
+    truth_roles = _side_roles(inputs.truth, reading.layout) if inputs.truth else None
+    pieces = _read_pieces(inputs, truth_roles)
+    rows = align(pieces, _repeat_of(reading) if reading.folds_per_repeat else None)
+    files, spare = list(rows.pieces), _spare_responses(pieces)
+    targets = None
+    if inputs.truth and truth_roles:
+        is_member = any(inputs.truth.path.samefile(source.path) for source in inputs.predictions)
+        truth_roles = truth_responses(inputs.truth, truth_roles, tails(pieces), is_member)
+        files.append(truth := read_side_file(inputs.truth, truth_roles, reading, rows))
+        targets = Targets(
+            rows, {name: [(truth, c)] for name, c in truth_roles.of("target").items()}
+        )
+        spare = list(truth_roles.free)
+    elif not reading.lpd:
+        targets = targets_in_predictions(rows)
+    fold_files = files
+    if inputs.folds:
+        fold_files = [
+            read_side_file(inputs.folds, _fold_roles(inputs.folds, reading), reading, rows)
+        ]
+        files += fold_files
+    files += attach_covariates(inputs, reading.layout, rows)
+    by_variable = inputs.is_by_variable([file.roles for file in files])
+    folds = read_folds(rows, fold_files, reading.folds_per_repeat, reading.spelling.date_format)
+    only_with("--folds-per-repeat", reading.folds_per_repeat, "a fold column", folds is not None)
+
+    classes: tuple[str, ...]
+    if targets is None:
+        long = any(piece.plan.roles.of("variable") for piece in pieces)
+        matrix = fill_matrix(
+            pieces, place_variables(pieces, tails(pieces) if long else ["lpd"], ()), rows
+        )
+        response, classes, variables = LPD, (), matrix.placement.outputs
+        observed_truth = np.zeros((len(variables), rows.count))
+    else:
+        observed = observe(pieces, targets, reading, spare)
+        matrix, targets, observed_truth = observed.matrix, observed.targets, observed.truth
+        response, classes, variables = observed.response, observed.classes, targets.variables
+        checks.check_truth(observed_truth, response, targets)
+    _report(files, matrix, response.name, classes, reading)
+    checks.refuse_strays(matrix, observed_truth, response, reading.use)
+    checks.check_predictions(matrix, response)
+    if folds and response.loss.degree and not folds.per_repeat:
+        _refuse_hidden_repeats(folds, observed_truth[0], fold_files)
+    if folds and (groups := merge_labels(rows, files, "group")):
+        _warn_of_split_groups(folds, *groups)
+    data = Predictions(
+        response=response,
+        members=matrix.placement.members,
+        variables=variables,
+        outputs=matrix.placement.outputs,
+        values=matrix.values,
+        truth=observed_truth,
+        present=np.ones(observed_truth.shape, dtype=bool),
+        row_weights=_row_weights(rows, files),
+        folds=folds,
+    )
+    return Dataset(
+        data=data,
+        matrix=matrix,
+        targets=targets,
+        classes=classes,
+        files=files,
+        layout=_layout_used(files, reading.layout),
+        by=None if by_variable else merge_labels(rows, files, "by"),
+    )
+
+
+def attach_covariates(inputs: Inputs, layout: Layout, rows: Rows) -> list[Attached]:
+    """The file of `--covariates`, if there is one."""
+    if inputs.covariates is None:
+        return []
+    own = Layout(id=layout.id, continuous=layout.continuous, discrete=layout.discrete)
+    roles = assign_roles(inputs.covariates, own, unsought=USUAL_NAMES.keys() - {"id"})
+    return [read_side_file(inputs.covariates, roles, inputs.reading, rows)]
+
+
+def _side_roles(source: Source, layout: Layout) -> Roles:
+    own = replace(layout, member=None, value=None)
+    roles = assign_roles(source, own, unsought=["target", "member"])
+    variable = None if layout.variable else find_name("variable", roles.free)
+    return roles if variable is None else roles.claim("variable", {variable: variable})
+
+
+def _fold_roles(source: Source, reading: Reading) -> Roles:
+    roles = _side_roles(source, replace(reading.layout, target=()))
+    if not roles.columns(FOLD_ROLES) and len(roles.free) == 1:
+        role = "time_fold" if reading.layout.time_fold else "fold"
+        roles = roles.claim(role, {roles.free[0]: roles.free[0]})
+    if not roles.columns(FOLD_ROLES):
+        raise InputError(
+            f"{source.name} has no fold column; its columns are {listed(source.columns)}.",
+            fix="Name it with --fold or --time-fold.",
+        )
+    return roles
+
+
+def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
+    reading = inputs.reading
+    picker = Picker(reading.use, reading.drop)
+    plans = []
+    for source, name in zip(inputs.predictions, file_names(reading.paths), strict=True):
+        roles = _prediction_roles(source, inputs, truth_roles)
+        plans.append(plan_file(source, name, roles, reading, picker, alone=inputs.is_one_table))
+
+    def read(plan: Plan) -> Piece:
+        raw = plan.roles.columns([role for role in ROLES if role != "value"])
+        return make_piece(plan, plan.request(reading, raw).read())
+
+    return pick_long_members(list(ordered_map(read, [plan for plan in plans if plan])), picker)
+
+
+def _prediction_roles(source: Source, inputs: Inputs, truth_roles: Roles | None) -> Roles:
+    reading = inputs.reading
+    layout = replace(reading.layout, target=()) if truth_roles else reading.layout
+    unsought = ["target"] if truth_roles else []
+    roles = assign_roles(source, layout, unsought=unsought, reserved=reading.use)
+    heads = [column for column in roles.free if head_and_tail(column)[1]]
+    if truth_roles:
+        return _without_copies_of_truth(roles, truth_roles, reading, bool(heads))
+    # A column that other columns' tails name is a response.
+    named_tails = {head_and_tail(column)[1] for column in heads}
+    responses = [column for column in source.columns if column in named_tails]
+    if responses and not layout.target and not reading.lpd:
+        roles = roles.claim("target", {column: column for column in responses})
+    return replace(roles, free=tuple(column for column in roles.free if column not in named_tails))
+
+
+def _without_copies_of_truth(roles: Roles, truth: Roles, reading: Reading, split: bool) -> Roles:
+    """`--truth` overrides a target that the predictions repeat.
+
+    In a member's own file, columns that are all named as responses are its predictions of them.
+    """
+    in_truth = [*truth.columns(["target"]), *truth.free]
+    copies = truth.columns(["target"]) or [
+        column
+        for column in in_truth
+        if split or len(in_truth) == 1 or column.casefold() in USUAL_NAMES["target"]
+    ]
+    others = tuple(c for c in roles.free if c in reading.use or not find_name(c, copies))
+    if all(find_name(c, in_truth) and c.casefold() not in USUAL_NAMES["value"] for c in others):
+        return roles
+    return replace(roles, free=others)
+
+
+def _spare_responses(pieces: Sequence[Piece]) -> list[str]:
+    columns = {column for piece in pieces for column in piece.frame.source.columns}
+    wide = [piece for piece in pieces if piece.plan.shape == "wide"]
+    return [tail for tail in tails(wide) if tail in columns]
+
+
+def _repeat_of(reading: Reading) -> Callable[[Piece], Ints]:
+    def repeats(piece: Piece) -> Ints:
+        columns = piece.plan.roles.columns(FOLD_ROLES)
+        if not columns:
+            return np.zeros(len(piece.frame), dtype=np.int64)
+        positions, _ = fold_positions(piece.frame, columns[0], False, None)
+        return np.nan_to_num(positions // (reading.folds_per_repeat or 1)).astype(np.int64)
+
+    return repeats
+
+
+def _row_weights(rows: Rows, files: Sequence[Attached]) -> Floats | None:
+    columns = [
+        (file, column, file.frame.as_numbers(column))
+        for file in files
+        for column in file.roles.columns(["row_weight"])
+    ]
+    for file, column, weights in columns:
+        if (bad := (weights < 0) | np.isinf(weights)).any():
+            raise InputError(
+                f"{file.frame.place(column, int(bad.argmax()))}: the row weight "
+                f"{weights[bad][0]:g} is negative or infinite.",
+                fix="Use finite weights of zero or more.",
+            )
+    return merge(rows, columns, "row weight", "Make the files agree.", 1e-6) if columns else None
+
+
+def _refuse_hidden_repeats(folds: Folds, truth: Floats, files: Sequence[Attached]) -> None:
+    if not folds.ordered and (size := hidden_repeat_size(folds, truth)):
+        name = next(file.frame.source.name for file in files if file.roles.of("fold"))
+        raise InputError(
+            f"{name}: folds {listed(folds.labels[size : 2 * size])} hold the same targets as "
+            f"{listed(folds.labels[:size])}. That is a repeat, and holding one out leaks.",
+            fix=f"Declare the repeats with --folds-per-repeat {size}. If the rows really differ, "
+            f"pass --folds-per-repeat {len(folds.labels)}.",
+        )
+
+
+def _warn_of_split_groups(folds: Folds, groups: Ints, labels: list[str]) -> None:
+    if folds.ordered:
+        return
+    known = (groups >= 0) & (folds.of_row >= 0)
+    fold = folds.of_row[known]
+    unit = groups[known] + len(labels) * (fold // (folds.per_repeat or len(folds.labels)))
+    some_fold = np.zeros(int(unit.max(initial=0)) + 1, dtype=fold.dtype)
+    some_fold[unit] = fold
+    if split := [labels[code] for code in np.unique(groups[known][some_fold[unit] != fold])]:
+        log.warning(
+            "Rows of the same group lie in different folds (%s), so the held-out loss may flatter.",
+            listed(split, 3),
+        )
+
+
+def _layout_used(files: Sequence[Attached], asked: Layout) -> Layout:
+    def found(role: str) -> tuple[str, ...]:
+        columns = next((file.roles.columns([role]) for file in files if file.roles.of(role)), [])
+        return tuple(column for column in columns if not is_row_label(column))
+
+    single = {
+        role: next(iter(found(role)), None)
+        for role in ROLES
+        if role not in ("id", "target", *COVARIATE_ROLES)
+    }
+    single["by"] = asked.by
+    if single["time_fold"]:
+        single["fold"] = None
+    return replace(asked, id=found("id"), target=found("target"), **single)  # type: ignore[arg-type]
+
+
+def _report(
+    files: Sequence[Attached],
+    matrix: Matrix,
+    response: str,
+    classes: Sequence[str],
+    reading: Reading,
+) -> None:
+    report_roles(files, matrix.placement.members)
+    detail = f", positive class {classes[-1]!r}" if response == "binary" else ""
+    detail = f", classes {listed(classes)}" if response == "multiclass" else detail
+    how = "" if reading.response or reading.lpd else " (inferred; --response sets it)"
+    log.info("Response: %s%s%s.", response, detail, how)
+
+
+def report_roles(files: Sequence[Attached], members: Sequence[str]) -> None:
+    names_of: dict[str, list[str]] = {}
+    for file in files:
+        names_of.setdefault("; ".join(file.roles.describe()), []).append(file.frame.source.name)
+    for roles, names in names_of.items():
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        log.info("%s%s: %s.", names[0], more, roles or "predictions only")
+    log.info("%s: %s.", counted(len(members), "member"), listed(members))

@@ -1,0 +1,1 @@
+"""Turns results into terminal text, JSON and tables. Computes no statistics."""

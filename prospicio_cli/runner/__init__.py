@@ -1,0 +1,1 @@
+"""Runs members over folds, locally or under Slurm."""

@@ -1,0 +1,151 @@
+"""The losses that stacking minimises and reports.
+
+`predicted` is (width, n_members, n_rows), where width is the number of classes or 1, and
+`truth` is (n_rows,). To the solver every loss is the mean of a convex curve of `weights @ design`.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Floats
+
+PROBABILITY_CLIP = 1e-7
+MEAN_FLOOR = float(np.finfo(np.float64).eps)
+# Relative to a row's best member. Far too small to move a weight; its inverse square is finite.
+DENSITY_FLOOR = 1e-100
+
+
+class Loss(ABC):
+    name: str
+    # The power of the target's unit that the loss is measured in; 0 for the log losses.
+    degree = 0
+    # Whether the curve rises without bound as the blend nears zero.
+    has_barrier = True
+
+    @abstractmethod
+    def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
+        """The loss of each member at each row, shape (n_members, n_rows)."""
+
+    @abstractmethod
+    def design(self, predicted: Floats, truth: Floats) -> Floats:
+        """A new (n_members, n_rows) matrix. Members are clipped here, so the blend never is."""
+
+    @abstractmethod
+    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
+        """The curve's height and slope at each blend."""
+
+    @abstractmethod
+    def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
+        """The square root of the curve's second derivative."""
+
+    def constant(self, truth: Floats, weights: Floats, width: int) -> Floats | None:
+        """The best prediction that ignores the row, shape (width,), if there is such a thing."""
+        return np.array([truth @ weights / weights.sum()])
+
+
+class SquaredError(Loss):
+    name = "mean squared error"
+    degree = 2
+    has_barrier = False
+
+    def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.square(self.design(predicted, truth))
+
+    def design(self, predicted: Floats, truth: Floats) -> Floats:
+        # Weights sum to 1, so residuals blend as predictions do, and large targets lose no digits.
+        residuals: Floats = predicted[0] - truth
+        return residuals
+
+    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
+        return blend * blend, 2 * blend
+
+    def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
+        return np.full_like(blend, np.sqrt(2))
+
+
+def unit_deviance(mean: Floats, truth: Floats) -> Floats:
+    """Poisson deviance, 2 (y log(y / mean) - y + mean), with 0 log 0 taken as 0."""
+    ratio = np.divide(truth, mean, out=np.ones_like(mean), where=truth > 0)
+    return 2 * (truth * np.log(ratio) - (truth - mean))
+
+
+class PoissonDeviance(Loss):
+    name = "Poisson deviance"
+    degree = 1
+
+    def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
+        return unit_deviance(self.design(predicted, truth), truth)
+
+    def design(self, predicted: Floats, truth: Floats) -> Floats:
+        return np.maximum(predicted[0, :], MEAN_FLOOR)
+
+    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
+        return unit_deviance(blend, truth), 2 * (blend - truth) / blend
+
+    def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
+        return np.sqrt(2 * truth) / blend
+
+
+class _LikelihoodLoss(Loss):
+    """Minus the log of what the members' mixture gave to the outcome."""
+
+    name = "log loss"
+
+    def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
+        loss = self.design(predicted, truth)
+        return np.negative(np.log(loss, out=loss), out=loss)
+
+    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
+        height = np.log(blend)
+        return np.negative(height, out=height), -1 / blend
+
+    def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
+        return 1 / blend
+
+
+def _clipped(likelihood: Floats) -> Floats:
+    return likelihood.clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP, out=likelihood)
+
+
+class BinaryLogLoss(_LikelihoodLoss):
+    def design(self, predicted: Floats, truth: Floats) -> Floats:
+        likelihood = predicted[0] - (1 - truth)
+        return _clipped(np.abs(likelihood, out=likelihood))
+
+
+class ClassLogLoss(_LikelihoodLoss):
+    """`truth` holds the position of each row's class."""
+
+    def design(self, predicted: Floats, truth: Floats) -> Floats:
+        observed = truth.astype(np.intp)[None, None, :]
+        return _clipped(np.take_along_axis(predicted, observed, axis=0)[0])
+
+    def constant(self, truth: Floats, weights: Floats, width: int) -> Floats:
+        shares: Floats = np.bincount(truth.astype(np.intp), weights, width) / weights.sum()
+        return shares
+
+
+def relative_densities(lpd: Floats) -> tuple[Floats, Floats]:
+    """Densities as shares of each row's highest, (n_members, n_rows), and that log density."""
+    highest = lpd.max(axis=0)
+    with np.errstate(over="ignore"):
+        shares = lpd - np.where(np.isneginf(highest), 0, highest)
+    return np.exp(shares, out=shares), highest
+
+
+class LogScore(_LikelihoodLoss):
+    """`predicted` holds log densities of the outcome, so there is no truth to read."""
+
+    name = "negative log score"
+
+    def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
+        return np.negative(predicted[0, :])
+
+    def design(self, predicted: Floats, truth: Floats) -> Floats:
+        shares, _ = relative_densities(predicted[0])
+        return np.maximum(shares, DENSITY_FLOOR, out=shares)
+
+    def constant(self, truth: Floats, weights: Floats, width: int) -> None:
+        return None

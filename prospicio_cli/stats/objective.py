@@ -1,0 +1,108 @@
+"""The mean loss of a blend as a function of its weights, worked out block by block."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.parallel import ordered_map, row_blocks
+from prospicio_cli.stats.predictions import Predictions
+
+# Blocks past this are rebuilt on each pass, so memory stays near one copy of the predictions.
+_CACHE_BYTES = 200_000_000
+_SAMPLE_EVERY = 16
+
+
+@dataclass(eq=False)
+class _Block:
+    variable: int
+    rows: slice
+    cacheable: bool
+    design: Floats | None = None
+
+
+class Objective:
+    """Each call names the entries that count, as an (n_variables, n_rows) mask.
+
+    So the whole data, every fold's fitting side and any cell mask share one design matrix, and
+    several weight vectors share one pass over it.
+    """
+
+    def __init__(self, data: Predictions, members: Ints) -> None:
+        self.data = data
+        self.members = members
+        self.loss = data.response.loss
+        # A power of two rescales without rounding, and keeps squares of any target finite.
+        largest = np.abs(data.truth).max() if self.loss.degree else 0.5
+        self.unit = float(np.ldexp(1.0, np.frexp(largest)[1]))
+        self._blocks: list[_Block] = []
+        size = 0
+        for variable in range(len(data.variables)):
+            for rows in row_blocks(data.n_rows, members.size):
+                size += 8 * members.size * (rows.stop - rows.start)
+                self._blocks.append(_Block(variable, rows, size <= _CACHE_BYTES))
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a pass costs enough that an approximate Hessian pays."""
+        return self.data.truth.size * self.members.size > 1_000_000
+
+    def sample(self) -> "Objective | None":
+        """The same objective on a part of the rows, if there are enough to learn from."""
+        if self.data.truth.size < _SAMPLE_EVERY * max(8_000, 500 * self.members.size):
+            return None
+        part = copy(self)
+        part._blocks = self._blocks[::_SAMPLE_EVERY]
+        return part
+
+    def evaluate(self, weights: Floats, masks: Sequence[Bools]) -> tuple[Floats, Floats]:
+        """Losses (n,) and gradients (n, n_members) of n weight vectors, each under its mask."""
+
+        def sums(block: _Block) -> Floats:
+            design, truth = self._design(block)
+            admitted = np.stack([mask[block.variable, block.rows] for mask in masks])
+            height, slope = self.loss.curve(weights @ design, truth)
+            if self.data.row_weights is None and admitted.all():
+                total = np.full(len(masks), float(truth.size))
+            else:
+                counts = self.data.weigh(admitted, block.rows)
+                height *= counts
+                slope *= counts
+                total = counts.sum(axis=1)
+            return np.column_stack([total, height.sum(axis=1), slope @ design.T])
+
+        means = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
+        return means[:, 0], means[:, 1:]
+
+    def hessian(self, weights: Floats, mask: Bools, columns: Ints) -> Floats:
+        """Second derivatives among `columns`, valid for moves whose weights sum to zero."""
+
+        def sums(block: _Block) -> Floats:
+            design, truth = self._design(block)
+            counts = self.data.weigh(mask[block.variable, block.rows], block.rows)
+            blend = weights @ design
+            # Centring first keeps the small differences between near-collinear members.
+            rooted = (design if columns.size == len(design) else design[columns]) - blend
+            rooted *= np.sqrt(counts) * self.loss.root_curvature(blend, truth)
+            return np.column_stack([np.full(columns.size, counts.sum()), rooted @ rooted.T])
+
+        return _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
+
+    def _design(self, block: _Block) -> tuple[Floats, Floats]:
+        truth = self.data.truth[block.variable, block.rows]
+        design = block.design
+        if design is None:
+            predicted = self.data.predicted(block.variable, block.rows)
+            design = self.loss.design(predicted[:, self.members], truth)
+            if self.unit != 1:
+                design /= self.unit
+            if block.cacheable:
+                block.design = design
+        return design, truth / self.unit
+
+
+def _per_unit_weight(sums: Floats) -> Floats:
+    """Divides by the first column, the total weight. A sample may hold none of a mask's rows."""
+    return sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], 1)

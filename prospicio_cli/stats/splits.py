@@ -1,0 +1,55 @@
+"""Folds, and the training and test sides that they allow."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Bools, Ints
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Folds:
+    labels: tuple[str, ...]  # In order; earliest first if `ordered`.
+    of_row: Ints  # (n_rows,) positions in `labels`.
+    ordered: bool = False  # Chunks of time, each to be predicted from earlier ones only.
+    per_repeat: int | None = None  # Each run of this many folds covers the same rows again.
+
+    def take(self, rows: Ints) -> "Folds":
+        return replace(self, of_row=self.of_row[rows])
+
+    def rows(self, chosen: Bools) -> Bools:
+        """Which rows lie in the chosen folds."""
+        return chosen.take(self.of_row)
+
+    def rows_by_fold(self) -> list[Ints]:
+        return rows_by_code(self.of_row, len(self.labels))
+
+
+def rows_by_code(codes: Ints, n_codes: int) -> list[Ints]:
+    """For each code from 0, the rows that have it, in their order."""
+    # NumPy sorts narrow integers by radix, several times faster.
+    order = np.argsort(codes.astype(np.min_scalar_type(n_codes)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes, minlength=n_codes))[:-1])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Split:
+    train: Bools  # (n_folds,)
+    test: int  # One fold.
+
+
+def make_splits(folds: Folds, *, gap: int = 0) -> list[Split]:
+    """One split for each fold that has rows, and rows that it may be predicted from.
+
+    gap: for ordered folds, how many of the latest earlier folds to leave out.
+    """
+    position = np.arange(len(folds.labels))
+    filled = np.bincount(folds.of_row, minlength=position.size) > 0
+    repeat = position // (folds.per_repeat or position.size)
+    splits = []
+    for test in np.flatnonzero(filled):
+        allowed = position < test - gap if folds.ordered else position != test
+        train = allowed & filled & (repeat == repeat[test])
+        if train.any():
+            splits.append(Split(train=train, test=int(test)))
+    return splits

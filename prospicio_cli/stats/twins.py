@@ -1,0 +1,62 @@
+"""Members that are identical, or nearly so."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.predictions import Predictions
+from prospicio_cli.stats.responses import LPD, MULTICLASS
+
+# Two members are near-duplicates if they differ by this share of their errors, or of a nat.
+_NEAR = 0.05
+_NEAR_NATS = 0.01
+_SAMPLE_ENTRIES = 4096
+
+
+def twin_sets(data: Predictions, admitted: Bools, members: Iterable[int]) -> list[list[int]]:
+    """The members, in sets that agree on every admitted entry. Sets are sorted by name."""
+
+    def split(candidates: list[int], rows: slice) -> list[list[int]]:
+        if len(candidates) == 1:
+            return [candidates]
+        counts = np.repeat(admitted[:, rows], data.width, axis=0)
+        sets = defaultdict(list)
+        for member in candidates:
+            values = data.values[:, member, rows][counts] + 0.0  # Adding zero turns -0 into 0.
+            sets[hashlib.sha256(values.data).digest()].append(member)
+        return list(sets.values())
+
+    by_name = sorted(members, key=data.members.__getitem__)
+    # A glance at a few rows tells almost all members apart.
+    alike = split(by_name, slice(None, None, data.n_rows // 64 + 1))
+    sets = [twins for candidates in alike for twins in split(candidates, slice(None))]
+    return sorted(sets, key=lambda twins: data.members[twins[0]])
+
+
+def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dict[int, int]:
+    """For each member that has near-duplicates, the nearest, judged on an even sample of rows."""
+    parts = []
+    for variable, counts in enumerate(admitted):
+        rows = np.flatnonzero(counts)
+        rows = rows[:: rows.size * len(admitted) // _SAMPLE_ENTRIES + 1]
+        predicted, truth = data.predicted(variable, rows)[:, members], data.truth[variable, rows]
+        if data.response is LPD:
+            predicted = predicted.clip(min=-1e4)
+            truth = np.median(predicted[0], axis=0)
+        elif data.response is MULTICLASS:
+            truth = (truth == np.arange(data.width)[:, None, None]).astype(np.float64)
+        parts += list(predicted - truth)
+    errors = np.concatenate(parts, axis=1)
+    unit = float(np.abs(errors).max()) or 1.0
+    errors /= unit
+    products = errors @ errors.T / errors.shape[1]
+    size = products.diagonal().copy()
+    distance = size + size[:, None] - 2 * products
+    np.fill_diagonal(distance, np.inf)
+    nearest = distance.argmin(axis=1)
+    limit = np.square(_NEAR_NATS / unit) if data.response is LPD else _NEAR**2 * size
+    close = np.flatnonzero(distance.min(axis=1) <= limit)
+    return {int(members[one]): int(members[nearest[one]]) for one in close}

@@ -1,0 +1,66 @@
+"""`prospicio predict`."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.columns import from_numpy
+from prospicio_cli.files.long_layout import as_input_layout
+from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_table
+from prospicio_cli.report.messages import collected_warnings
+from prospicio_cli.settings import Reading, Run
+from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.combiner import Combiner
+from prospicio_cli.stats.responses import LPD
+from prospicio_cli.workflows.applying import Application, Applied
+
+log = logging.getLogger(__name__)
+
+
+def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -> None:
+    job = Application(path, reading, run, TABLE_FORMATS)
+    names = job.outputs if len(job.outputs) > 1 else ("prediction",)
+    empty = np.zeros(len(names), dtype=np.int64)
+    long_roles = next((p.roles for p in job.reader.plans if p.shape == "long"), None)
+    assumed_lpd = job.response is LPD and not reading.lpd
+
+    def formula(
+        combiner: Combiner, predicted: Floats, variable: int, known: Bools | None
+    ) -> Floats:
+        return combiner.combine(predicted, job.response, variable, known)[None]
+
+    def columns(batches: Iterator[Applied]) -> Iterator[Columns]:
+        empty[:], lowest = 0, np.inf
+        for batch in batches:
+            (values,) = batch.values
+            empty[:] += np.isnan(values).sum(axis=1)
+            lowest = np.fmin.reduce(values, axis=None, initial=lowest)
+            if long:
+                yield from as_input_layout(
+                    batch.ids, job.outputs, values, long_roles, job.fit.layout
+                )
+            else:
+                yield [*batch.ids.parts.items(), *zip(names, map(from_numpy, values), strict=True)]
+        if assumed_lpd and lowest > 0 and all(m.loss > 0 for m in job.fit.overall.members):
+            raise InputError(
+                "The fit is of log densities, and these values do not look like them: all are "
+                "positive, unlike those it was fitted on.",
+                fix="Say what they are: --response continuous (or binary, or count) to average "
+                "predictions, or --lpd to mix log densities.",
+            )
+
+    with collected_warnings() as warnings:
+        if assumed_lpd:
+            log.info("Mixing log densities. To average predictions instead, pass --response.")
+        job.write(formula, lambda batches: write_table(run.out, columns(batches)))
+        for name, count in zip(names, empty.tolist(), strict=True):
+            if count:
+                log.warning(
+                    "%r is empty in %s: no member with weight has a prediction or a cut there.",
+                    name,
+                    counted(count, "row"),
+                )
+    job.finish(warnings)

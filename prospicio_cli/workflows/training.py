@@ -1,0 +1,100 @@
+"""Reads what a combiner is fitted on, and sets up one fitter for each group."""
+
+import logging
+from collections.abc import Iterator
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.cell_files import read_cells, read_scores
+from prospicio_cli.files.fit import ReadOptions
+from prospicio_cli.files.gaps import Group, complete_groups
+from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.reader import Dataset
+from prospicio_cli.settings import Reading, Recipe, Scoring, only_with
+from prospicio_cli.stats.cells import Cells, Scorer
+from prospicio_cli.stats.fitting import Fitter
+from prospicio_cli.stats.metrics import Metric, find_metric
+from prospicio_cli.stats.responses import BINARY, LPD
+
+log = logging.getLogger(__name__)
+
+
+class TrainingFiles(Inputs):
+    def __init__(self, reading: Reading, scoring: Scoring) -> None:
+        if reading.missing == "rescale":
+            raise InputError(
+                "--missing rescale is for predict and spread: weights cannot be fitted on gaps.",
+                fix="Use --missing drop-rows or --missing drop-members.",
+            )
+        super().__init__(reading)
+        self.auto_cells = scoring.cells == "auto"
+        self.cells = self.open(scoring.cells) if scoring.cells and not self.auto_cells else None
+        self.scores = self.open(scoring.scores) if scoring.scores else None
+
+    def recorded(self) -> ReadOptions:
+        reading = self.reading
+        return ReadOptions(
+            where=reading.where,
+            use=reading.use,
+            drop=reading.drop,
+            missing=reading.missing,
+            folds_per_repeat=reading.folds_per_repeat,
+            cells="auto" if self.auto_cells else "file" if self.cells else None,
+            scores_supplied=self.scores is not None,
+        )
+
+
+class Training:
+    def __init__(self, files: TrainingFiles, dataset: Dataset) -> None:
+        self.files, self.dataset = files, dataset
+        data = dataset.data
+        if files.auto_cells and (data.response is LPD or not data.folds):
+            raise InputError("--cells auto needs a target and folds.", fix="Leave --cells out.")
+        self._listed = read_cells(files.cells, data) if files.cells else None
+        self._supplied = read_scores(files.scores, data) if files.scores else None
+        if self._supplied is not None and dataset.by is not None:
+            raise InputError(
+                "--scores has no score for each group of --by.", fix="Use --metric instead."
+            )
+
+    def groups(self) -> Iterator[Group]:
+        return complete_groups(self.dataset, self.files.reading.missing, self._listed)
+
+    def cells(self, group: Group) -> Cells:
+        listed = None if self._listed is None else self._listed[group.variables]
+        return Cells(group.data, listed, self.files.auto_cells)
+
+    def metric(self, recipe: Recipe) -> Metric:
+        """Also refuses a recipe that does not suit the data."""
+        data = self.dataset.data
+        only_with("--gap", recipe.gap, "--time-fold", bool(data.folds and data.folds.ordered))
+        if (recipe.method == "committee" and data.response is not BINARY) or (
+            recipe.method == "median" and data.response is LPD
+        ):
+            raise InputError(
+                f"--method {recipe.method} cannot combine {data.response.name} predictions.",
+                fix="Choose another --method, or check --response.",
+            )
+        metric = find_metric(recipe.metric, data.response)
+        if recipe.ranks_members and not metric.direction:
+            raise InputError(
+                f"--metric {metric.name} has no better direction, so it cannot rank members.",
+                fix="Choose another --metric.",
+            )
+        if self._supplied is not None and metric.direction < 0 and (self._supplied < 0).any():
+            if recipe.metric is not None:
+                raise InputError(
+                    f"--scores holds negative values, which {metric.name} cannot take.",
+                    fix=f"Pass --metric neg_{metric.name}, or the metric that they measure.",
+                )
+            return find_metric(f"neg_{metric.name}", data.response)
+        return metric
+
+    def wants_scores(self, recipe: Recipe) -> bool:
+        return recipe.ranks_members or recipe.metric is not None or self._supplied is not None
+
+    def fitter(self, group: Group, cells: Cells, recipe: Recipe) -> Fitter:
+        supplied = self._supplied
+        if supplied is not None:
+            supplied = supplied[group.variables][..., group.members]
+        scorer = Scorer(cells, self.metric(recipe), supplied)
+        return Fitter(cells, recipe, scorer if self.wants_scores(recipe) else None)
