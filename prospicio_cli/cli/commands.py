@@ -1,5 +1,6 @@
 """The commands. Each imports its workflow late, so that `--help` loads no NumPy or Arrow."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from prospicio_cli.cli.options import (
@@ -98,4 +99,4 @@ def spread(
     run_spread(fit, reading, run, alpha=alpha, equal=equal)
 
 
-COMMANDS = (stack, weights, predict, spread)
+COMMANDS: tuple[Callable[..., None], ...] = (stack, weights, predict, spread)

@@ -1,6 +1,7 @@
 """The files that a command reads, opened, and the check that every named column is in one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from prospicio_cli.errors import InputError, listed
@@ -8,6 +9,7 @@ from prospicio_cli.files.names import find_name, split_argument
 from prospicio_cli.files.roles import ROLES, Roles, named_for, option
 from prospicio_cli.files.sources import Source, open_source
 from prospicio_cli.settings import Reading, only_with
+from prospicio_cli.stats.responses import RESPONSES
 
 BY_VARIABLE = "variable"
 
@@ -27,6 +29,27 @@ class Inputs:
     def open(self, path: str) -> Source:
         self.sources.append(open_source(path, self.reading.spelling))
         return self.sources[-1]
+
+    def with_recorded(self) -> Reading:
+        """The options, completed by the response and positive class that `oof` recorded."""
+        reading = self.reading
+        for field in ("response", "positive"):
+            for source in self.predictions:
+                if (recorded := source.metadata.get(f"prospicio.{field}")) is None:
+                    continue
+                given = "lpd" if reading.lpd and field == "response" else getattr(reading, field)
+                if given is not None and given.replace("presence_absence", "binary") != recorded:
+                    raise InputError(
+                        f"{source.name} was made with --{field} {recorded}, not {given}.",
+                        fix=f"Leave --{field} out, and combine only files of one kind.",
+                    )
+                if field == "response" and recorded not in RESPONSES:
+                    raise InputError(
+                        f"{source.name} records the unknown response {recorded!r}.",
+                        fix="Upgrade prospicio.",
+                    )
+                reading = replace(reading, **{field: recorded})  # type: ignore[arg-type]
+        return reading
 
     def paths(self) -> list[Path]:
         return [source.path for source in self.sources]

@@ -66,7 +66,7 @@ class Dataset:
 
 def read_predictions(inputs: Inputs) -> Dataset:
     """Predictions with their targets, to fit on."""
-    reading = inputs.reading
+    reading = inputs.with_recorded()
     truth_roles = _side_roles(inputs.truth, reading.layout) if inputs.truth else None
     pieces = _read_pieces(inputs, truth_roles)
     rows = align(pieces, _repeat_of(reading) if reading.folds_per_repeat else None)

@@ -38,6 +38,7 @@ class Source(ABC):
 
     def __init__(self, name: str, path: Path) -> None:
         self.name, self.path = name, path
+        self.metadata: dict[str, str] = {}  # What `oof` recorded.
 
     @abstractmethod
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]: ...
@@ -176,6 +177,11 @@ class ParquetSource(Source):
         schema = self._parts[0].schema_arrow
         if any(set(part.schema_arrow.names) != set(schema.names) for part in self._parts):
             raise InputError(f"{name}: the parts have different columns.", fix="Name its files.")
+        self.metadata = {
+            key.decode(): value.decode()
+            for key, value in (schema.metadata or {}).items()
+            if key.startswith(b"prospicio.")
+        }
         self.n_rows = sum(part.metadata.num_rows for part in self._parts)
         self._fields = {field.strip(): field for field in schema.names}
         # pandas stores an index that counts evenly as a note, and not as a column.

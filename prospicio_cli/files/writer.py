@@ -33,14 +33,16 @@ def output_format(path: Path | None, allowed: Sequence[str] = TABLE_FORMATS) -> 
     return found
 
 
-def write_table(path: Path | None, batches: Iterable[Columns]) -> None:
-    """CSV on stdout if there is no path. There is at least one batch."""
+def write_table(
+    path: Path | None, batches: Iterable[Columns], metadata: dict[str, str] | None = None
+) -> None:
+    """CSV on stdout if there is no path. There is at least one batch. Only Parquet keeps metadata."""
     extension = output_format(path)
     tables = map(_table, batches)
     with whole_output(path) as file:
         first = next(tables)
         if extension == ".parquet":
-            _write_parquet(file, first, tables)
+            _write_parquet(file, first.replace_schema_metadata(metadata), tables)
             return
         separator = "\t" if extension.startswith(".tsv") else ","
         header = io.StringIO()
@@ -75,7 +77,7 @@ def _text(table: Any, separator: str) -> Any:
 
     def write(quoting: str) -> Any:
         sink = pa.BufferOutputStream()
-        options = arrow_csv.WriteOptions(False, delimiter=separator, quoting_style=quoting)
+        options = arrow_csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
         arrow_csv.write_csv(table, sink, options)
         return sink.getvalue()
 

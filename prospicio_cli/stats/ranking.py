@@ -15,7 +15,9 @@ def eligible_members(
 ) -> Bools:
     """Members no worse than `min_score`, then those in the best one's scope."""
     merit = direction * scores
-    kept = np.ones(len(names), dtype=bool) if min_score is None else merit >= direction * min_score
+    kept: Bools = (
+        np.ones(len(names), dtype=bool) if min_score is None else merit >= direction * min_score
+    )
     if scope == "all":
         return kept
     if unsplit := [name for name in names if _SEPARATOR not in name]:
