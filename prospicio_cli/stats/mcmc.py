@@ -1,0 +1,93 @@
+"""How well Markov chains mixed (Vehtari, Gelman, Simpson, Carpenter and Bürkner 2021).
+
+Draws are (n_params, n_chains, n_draws) and finite. Every chain is split in two, so one chain
+is enough. A diagnostic is NaN for a constant, or with fewer than four draws to a chain.
+"""
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Floats
+
+_FEWEST_DRAWS = 4
+
+
+def rhat(draws: Floats) -> Floats:
+    """Rank-normalised split R-hat, the larger of those for location and spread, (n_params,)."""
+    if draws.shape[2] < _FEWEST_DRAWS:
+        return np.full(len(draws), np.nan)
+    halves = _split(draws)
+    folded = np.abs(halves - np.median(halves, axis=(1, 2), keepdims=True))
+    location, spread = (_scale_reduction(_normal_scores(part)) for part in (halves, folded))
+    return np.asarray(np.fmax(location, spread))
+
+
+def bulk_ess(draws: Floats) -> Floats:
+    """Effective sample size of the rank-normalised split chains, (n_params,)."""
+    if draws.shape[2] < _FEWEST_DRAWS:
+        return np.full(len(draws), np.nan)
+    halves = _split(draws)
+    return _efficiency(_normal_scores(halves)) * (halves.shape[1] * halves.shape[2])
+
+
+def relative_efficiency(log_lik: Floats) -> Floats:
+    """Effective draws per draw for the mean of each row's likelihood; 1 where undefined."""
+    if log_lik.shape[2] < _FEWEST_DRAWS:
+        return np.ones(len(log_lik))
+    likelihood = log_lik - log_lik.max(axis=(1, 2), keepdims=True)
+    efficiency = _efficiency(_split(np.exp(likelihood, out=likelihood)))
+    return np.where(np.isfinite(efficiency), efficiency, 1.0)
+
+
+def _split(draws: Floats) -> Floats:
+    n_params, n_chains, n_draws = draws.shape
+    if n_draws % 2:
+        draws = np.delete(draws, n_draws // 2, axis=2)
+    return draws.reshape(n_params, 2 * n_chains, n_draws // 2)
+
+
+def _normal_scores(draws: Floats) -> Floats:
+    """The normal quantile of each draw's rank among all chains. Ties share their mean rank."""
+    from scipy.special import ndtri  # Slow to import, and `loo` does not need it.
+
+    size = draws.shape[1] * draws.shape[2]
+    ranks = np.empty((len(draws), size))
+    for values, out in zip(draws, ranks, strict=True):
+        _, which, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
+        out[:] = (np.cumsum(counts) - (counts - 1) / 2)[which]
+    return np.asarray(ndtri((ranks - 3 / 8) / (size + 1 / 4))).reshape(draws.shape)
+
+
+def _scale_reduction(draws: Floats) -> Floats:
+    n_draws = draws.shape[2]
+    within = draws.var(axis=2, ddof=1).mean(axis=1)
+    between = draws.mean(axis=2).var(axis=1, ddof=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.sqrt((n_draws - 1) / n_draws + between / within))
+
+
+def _efficiency(draws: Floats) -> Floats:
+    """One over the autocorrelation time, by Geyer's initial monotone sequence."""
+    n_params, n_chains, n_draws = draws.shape
+    means = draws.mean(axis=2)
+    size = 1 << (2 * n_draws - 1).bit_length()  # Padded, so that no lag wraps round.
+    spectrum = np.fft.rfft(draws - means[:, :, None], size)
+    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
+    covariance = np.fft.irfft(power, size)[:, :n_draws] / n_draws
+    within = covariance[:, :1] * n_draws / (n_draws - 1)
+    total = covariance[:, :1] + means.var(axis=1, ddof=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        correlation = 1 - (within - covariance) / total
+    correlation[:, 0] = 1
+
+    n_pairs = max((n_draws - 1) // 2, 1)
+    even = correlation[:, 0 : 2 * n_pairs : 2]
+    pairs = even + correlation[:, 1 : 2 * n_pairs : 2]
+    ended = pairs <= 0
+    ended[:, -1] = True
+    end = ended.argmax(axis=1)
+    kept = np.where(np.arange(n_pairs) < end[:, None], np.minimum.accumulate(pairs, axis=1), 0)
+    # Half of the next pair steadies the estimate for antithetic chains.
+    last = np.arange(n_params), end
+    extra = np.where(pairs[last] >= 0, even[last], np.maximum(even[last], 0))
+    time = np.maximum(2 * kept.sum(axis=1) - 1 + extra, 1 / np.log10(n_chains * n_draws))
+    return np.where(total[:, 0] > 0, 1 / time, np.nan)
