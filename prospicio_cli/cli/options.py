@@ -108,11 +108,11 @@ IdOption = Annotated[
 
 def _reading(
     paths: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
             metavar="PRED...", help="CSV, TSV, gzip, Parquet or .npy files; NAME=PATH; - for stdin."
         ),
-    ],
+    ] = None,
     id_columns: IdOption = None,
     member: Annotated[
         str | None, option(COLUMNS, "COL", "Names the member, in a long file.")
@@ -122,6 +122,9 @@ def _reading(
     ] = None,
     variable: Annotated[
         str | None, option(COLUMNS, "COL", "Names the response or class, in a long file.")
+    ] = None,
+    quantile: Annotated[
+        str | None, option(COLUMNS, "COL", "Holds the quantile level, in a long file.")
     ] = None,
     by: Annotated[
         str | None,
@@ -138,7 +141,8 @@ def _reading(
         option(
             COLUMNS,
             "KIND",
-            "What is predicted: binary, continuous, abundance, ordinal, count or multiclass.",
+            "What is predicted: binary, continuous, abundance, ordinal, count, multiclass "
+            "or quantile.",
         ),
     ] = None,
     lpd: Annotated[bool, option(COLUMNS, None, "The values are log densities.", "--lpd")] = False,
@@ -158,13 +162,17 @@ def _reading(
     *,
     spelling: SpellingOptions,
 ) -> Reading:
+    settings.refuse_if(
+        quantile is not None and (variable is not None or response not in (None, "quantile")),
+        "--quantile goes with neither --variable nor another --response.",
+    )
     return Reading(
-        paths=tuple(paths),
+        paths=tuple(paths or ()),
         layout=Layout(
             id=once_each(id_columns),
             member=member,
             value=value,
-            variable=variable,
+            variable=variable or quantile,
             by=by,
             class_prefix=class_prefix,
             classes=pairs("--class", classes, "LABEL=COLUMN"),
@@ -176,7 +184,7 @@ def _reading(
         use=once_each(use),
         drop=once_each(drop),
         missing=missing,
-        response=response,
+        response="quantile" if quantile else response,
         lpd=lpd,
     )
 

@@ -30,6 +30,28 @@ def _recipe(
             _COMBINING, "SHARE", "Presences that mpa keeps. Default: 0.9.", max=1, callback=positive
         ),
     ] = None,
+    penalty: Annotated[
+        float | None,
+        option(
+            _COMBINING,
+            "L",
+            "Pulls stack weights toward equal, and linear ones toward 0.",
+            min=0,
+            max=1e12,
+        ),
+    ] = None,
+    bag: Annotated[
+        int | None,
+        option(_COMBINING, "N", "Average the weights of N bootstrap samples.", min=1, max=100_000),
+    ] = None,
+    rounds: Annotated[
+        int | None,
+        option(_COMBINING, "N", "greedy: picks to try. Default: 50.", min=1, max=100_000),
+    ] = None,
+    concentration: Annotated[
+        float | None,
+        option(_COMBINING, "C", "bayes: the Dirichlet prior's. Default: 1.", callback=positive),
+    ] = None,
     max_steps: Annotated[
         int | None, option(_COMBINING, "N", "The solver's Newton steps. Default: 200.", min=0)
     ] = None,
@@ -60,6 +82,10 @@ def _recipe(
         decay=decay,
         rule=rule,
         mpa_share=mpa_share,
+        penalty=penalty,
+        bag=bag,
+        rounds=rounds,
+        concentration=concentration,
         gap=gap,
         max_steps=max_steps,
     )

@@ -176,9 +176,7 @@ def attach(rows: Rows, frame: Frame, roles: Roles, within: Ints | None = None) -
 
 def _attach_by_position(rows: Rows, frame: Frame, roles: Roles) -> Attached:
     first = rows.pieces[0]
-    if any(
-        not isinstance(piece.rows, slice) and not piece.roles.of("member") for piece in rows.pieces
-    ):
+    if any(not isinstance(piece.rows, slice) and not piece.roles.is_long for piece in rows.pieces):
         raise InputError(
             f"{frame.source.name} has no ids, and the prediction files' ids are not in one order.",
             fix="Add the id column to it.",

@@ -15,6 +15,8 @@ class MemberFit:
     score: float | None = None
     near_duplicate: str | None = None
     thresholds: dict[str, float | None] | None = None  # A committee's cut for each response.
+    # Of the weight's bootstrap or posterior draws, at evenly spaced levels from 0 to 1.
+    quantiles: tuple[float, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Result:
     optimality_gap: float | None
     held_out: HeldOut | None
     members: tuple[MemberFit, ...]  # Eligible members only.
+    intercept: float | None = None  # If the weights are a regression's coefficients.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +62,7 @@ class Fit:
     options: Recipe
     response: str
     variables: tuple[str, ...]
-    classes: tuple[str, ...]  # For a binary response, the last is the positive class.
+    classes: tuple[str, ...]  # Or quantile levels. For a binary response, the last is positive.
     metric: str | None  # What the members' scores measure.
     layout: Layout
     reading: ReadOptions

@@ -132,6 +132,8 @@ def _absences(data: Predictions) -> Iterator[tuple[str, Bools]]:
     yield "target", np.isnan(data.truth)
     if data.folds:
         yield "fold", data.folds.of_row < 0
+    if data.groups is not None:
+        yield "group", data.groups < 0
     if data.row_weights is not None:
         yield "row weight", np.isnan(data.row_weights)
     if data.response is LPD and data.members and np.isneginf(data.values[:, 0]).any():

@@ -5,17 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.hubs import with_hub_defaults
 from prospicio_cli.files.names import find_name, split_argument
 from prospicio_cli.files.roles import ROLES, Roles, named_for, option
 from prospicio_cli.files.sources import Source, open_source
-from prospicio_cli.settings import Reading, only_with
+from prospicio_cli.settings import Reading
 from prospicio_cli.stats.responses import RESPONSES
 
 BY_VARIABLE = "variable"
 
 
 class Inputs:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, output_types: Sequence[str] = ("quantile",)) -> None:
+        """output_types: which rows of a forecast hub's files to read, unless `--where` says."""
         self.reading = reading
         self.sources: list[Source] = []
         named = [split_argument(argument) for argument in reading.paths]
@@ -24,6 +26,9 @@ class Inputs:
         self.truth = None if reading.truth is None else self.open(reading.truth)
         self.folds = None if reading.folds is None else self.open(reading.folds)
         self.covariates = None if reading.covariates is None else self.open(reading.covariates)
+        if not self.predictions:
+            raise InputError("No prediction file is named.", fix="Give one or more; see --help.")
+        self.reading = with_hub_defaults(reading, self.predictions, self.truth, output_types)
         self._require_named_columns()
 
     def open(self, path: str) -> Source:
@@ -77,7 +82,6 @@ class Inputs:
     def is_by_variable(self, roles: Sequence[Roles]) -> bool:
         """Whether `--by` means one fit per response, and not one per value of a column."""
         layout = self.reading.layout
-        only_with("--variable", layout.variable, "--member", any(r.of("member") for r in roles))
         if any(r.of("by") and r.one("by") == r.one("variable") for r in roles):
             return True
         return layout.by == BY_VARIABLE and not any(r.of("by") for r in roles)

@@ -13,6 +13,7 @@ from prospicio_cli.files.fit import Fit
 from prospicio_cli.files.frames import Request, join_frames
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.keys import Hashes, Keys, RepeatWatch, read_keys
+from prospicio_cli.files.long_layout import carried_columns
 from prospicio_cli.files.matrix import Matrix, fill_matrix
 from prospicio_cli.files.names import find_name, names_in_fit
 from prospicio_cli.files.pieces import (
@@ -25,6 +26,7 @@ from prospicio_cli.files.pieces import (
     plan_file,
 )
 from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
+from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
 from prospicio_cli.files.reader import attach_covariates, report_roles
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
@@ -49,8 +51,12 @@ class NewRows:
 
 
 class NewRowReader:
-    def __init__(self, fit: Fit, inputs: Inputs, response: Response) -> None:
-        """response: what the files hold. It is the fit's own, unless that is log densities."""
+    def __init__(self, fit: Fit, inputs: Inputs, response: Response, carry: bool = False) -> None:
+        """response: what the files hold. It is the fit's own, unless that is log densities.
+
+        carry: add to the ids those other columns of a long file that the id determines.
+        """
+        self._carry = carry
         self.fit, self.inputs, self.response = fit, inputs, response
         self.members = [member.name for member in fit.overall.members]
         reading = inputs.reading
@@ -67,6 +73,7 @@ class NewRowReader:
         joined = len(self.plans) != 1 or inputs.covariates is not None
         self.streams = not joined and self.plans[0].shape != "long"
         self._reported = False
+        self._crossed: set[str] = set()
 
     def _plan(self, source: Source, name: str) -> Plan | None:
         fit, reading = self.fit, self.inputs.reading
@@ -138,7 +145,10 @@ class NewRowReader:
 
     def _request(self, plan: Plan) -> Request:
         roles = ["id", "member", "variable", *COVARIATE_ROLES, *(["by"] if self._by_column else [])]
-        return plan.request(self.inputs.reading, plan.roles.columns(roles))
+        raw = plan.roles.columns(roles)
+        if self._carry and plan.shape == "long":
+            raw = [column for column in plan.source.columns if column != plan.roles.one("value")]
+        return plan.request(self.inputs.reading, raw)
 
     def _assemble(self, pieces: list[Piece], members: Collection[str]) -> NewRows:
         rows = align(pieces, whole=not self.streams)
@@ -156,12 +166,17 @@ class NewRowReader:
             self._reported = True
             report_roles(rows.pieces, placement.members)
         check_predictions(matrix, self.response)
+        if self.response.is_quantile:
+            crossed = [name for name in uncross(matrix) if name not in self._crossed]
+            self._crossed.update(crossed)
+            warn_of_crossing(crossed)
         ids = Keys({"id": arrow.from_numpy(rows.numbers())}) if rows.keys is None else rows.keys
         keyed = next((plan.roles.columns(["id"]) for plan in self.plans if plan.roles.of("id")), [])
         names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in keyed]
+        parts = dict(zip(names or ["id"], ids.parts.values(), strict=True))
         return NewRows(
             matrix=matrix,
-            ids=Keys(dict(zip(names or ["id"], ids.parts.values(), strict=True))),
+            ids=Keys(parts | (carried_columns(rows) if self._carry else {})),
             files=[*rows.pieces, *attach_covariates(self.inputs, self.fit.layout, rows)],
             by=merge_labels(rows, rows.pieces, "by") if self._by_column else None,
         )
@@ -169,6 +184,8 @@ class NewRowReader:
     def _place(self, pieces: list[Piece]) -> Placement:
         fit, asked = self.fit, self.inputs.reading.layout
         layout = asked if asked.classes or asked.class_prefix is not None else fit.layout
+        if self.response.is_quantile:
+            return place_levels(pieces)  # Weights do not depend on the level, so any will do.
         classes = None
         if len(fit.variables) == 1:
             classes = place_classes(pieces, lambda: fit.classes, layout)

@@ -84,7 +84,7 @@ def plan_file(
     free = tuple(column for column in roles.free if column not in filters)
     value = roles.one("value")
     shape: Shape = "long"
-    if roles.of("member"):
+    if roles.is_long:
         values = free if value is None else (value,)
     else:
         split = len(free) > 1 and all(":" in column for column in free)
@@ -146,7 +146,11 @@ def _long_piece(plan: Plan, frame: Frame) -> Piece:
     # Without ids, a line with no value still holds its place.
     if roles.of("id"):
         frame = frame.keep(any_along(~np.isnan(frame.numbers), 0))
-    pairs, members = _required_labels(frame, roles.columns(["member"])[0])
+    pairs: Ints
+    if (column := roles.one("member")) is None:
+        pairs, members = np.zeros(len(frame), dtype=np.int32), [plan.name]
+    else:
+        pairs, members = _required_labels(frame, column)
     variables: list[str] = []
     if (column := roles.one("variable")) is not None:
         codes, variables = _required_labels(frame, column)

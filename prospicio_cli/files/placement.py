@@ -75,7 +75,7 @@ def place_classes(
                 fix="Give it one for each class, or --drop it.",
             )
         slots.append(Slot(piece=position, series=group[0], member=group[0].member, output=""))
-    return _placement(pieces, slots, outputs)
+    return checked_placement(pieces, slots, outputs)
 
 
 def positive_only(placement: Placement, positive: str, variable: str) -> Placement:
@@ -116,7 +116,7 @@ def place_variables(
             )
         else:
             raise _unexplained(piece, rest, variables)
-    return _placement(pieces, slots, variables)
+    return checked_placement(pieces, slots, variables)
 
 
 def _unexplained(piece: Piece, series: list[Series], variables: Sequence[str] = ()) -> InputError:
@@ -146,7 +146,9 @@ def _raise_fault(piece: Piece, group: Sequence[Series]) -> None:
             raise piece.frame.faults[series.column]
 
 
-def _placement(pieces: Sequence[Piece], slots: list[Slot], outputs: Sequence[str]) -> Placement:
+def checked_placement(
+    pieces: Sequence[Piece], slots: list[Slot], outputs: Sequence[str]
+) -> Placement:
     taken: dict[tuple[str, str], Slot] = {}
     for slot in slots:
         _raise_fault(pieces[slot.piece], [slot.series])

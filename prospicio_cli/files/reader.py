@@ -67,7 +67,7 @@ class Dataset:
 def read_predictions(inputs: Inputs) -> Dataset:
     """Predictions with their targets, to fit on."""
     reading = inputs.with_recorded()
-    truth_roles = _side_roles(inputs.truth, reading.layout) if inputs.truth else None
+    truth_roles = _side_roles(inputs.truth, reading) if inputs.truth else None
     pieces = _read_pieces(inputs, truth_roles)
     rows = align(pieces, _repeat_of(reading) if reading.folds_per_repeat else None)
     files, spare = list(rows.pieces), _spare_responses(pieces)
@@ -79,7 +79,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
         targets = Targets(
             rows, {name: [(truth, c)] for name, c in truth_roles.of("target").items()}
         )
-        spare = list(truth_roles.free)
+        spare = [c for c in truth_roles.free if c.casefold() not in USUAL_NAMES["value"]]
     elif not reading.lpd:
         targets = targets_in_predictions(rows)
     fold_files = files
@@ -111,7 +111,8 @@ def read_predictions(inputs: Inputs) -> Dataset:
     checks.check_predictions(matrix, response)
     if folds and response.loss.degree and not folds.per_repeat:
         _refuse_hidden_repeats(folds, observed_truth[0], fold_files)
-    if folds and (groups := merge_labels(rows, files, "group")):
+    groups = merge_labels(rows, files, "group")
+    if folds and groups:
         _warn_of_split_groups(folds, *groups)
     data = Predictions(
         response=response,
@@ -123,6 +124,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
         present=np.ones(observed_truth.shape, dtype=bool),
         row_weights=_row_weights(rows, files),
         folds=folds,
+        groups=None if groups is None else groups[0],
     )
     return Dataset(
         data=data,
@@ -144,15 +146,18 @@ def attach_covariates(inputs: Inputs, layout: Layout, rows: Rows) -> list[Attach
     return [read_side_file(inputs.covariates, roles, inputs.reading, rows)]
 
 
-def _side_roles(source: Source, layout: Layout) -> Roles:
-    own = replace(layout, member=None, value=None)
-    roles = assign_roles(source, own, unsought=["target", "member"])
+def _side_roles(source: Source, reading: Reading) -> Roles:
+    layout = reading.layout
+    # What was observed does not depend on the quantile level.
+    variable = None if reading.response == "quantile" else layout.variable
+    own = replace(layout, member=None, value=None, variable=variable)
+    roles = assign_roles(source, own, unsought=["target", "member", "value"])
     variable = None if layout.variable else find_name("variable", roles.free)
     return roles if variable is None else roles.claim("variable", {variable: variable})
 
 
 def _fold_roles(source: Source, reading: Reading) -> Roles:
-    roles = _side_roles(source, replace(reading.layout, target=()))
+    roles = _side_roles(source, replace(reading, layout=replace(reading.layout, target=())))
     if not roles.columns(FOLD_ROLES) and len(roles.free) == 1:
         role = "time_fold" if reading.layout.time_fold else "fold"
         roles = roles.claim(role, {roles.free[0]: roles.free[0]})
@@ -296,7 +301,8 @@ def _report(
 ) -> None:
     report_roles(files, matrix.placement.members)
     detail = f", positive class {classes[-1]!r}" if response == "binary" else ""
-    detail = f", classes {listed(classes)}" if response == "multiclass" else detail
+    if response in ("multiclass", "quantile"):
+        detail = f", with {listed(classes)}"
     how = "" if reading.response or reading.lpd else " (inferred; --response sets it)"
     log.info("Response: %s%s%s.", response, detail, how)
 

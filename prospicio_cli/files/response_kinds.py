@@ -14,10 +14,19 @@ from prospicio_cli.files.matrix import Matrix, fill_matrix
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
+from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
 from prospicio_cli.files.targets import Targets, tails
 from prospicio_cli.settings import Reading, only_with
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.responses import BINARY, CONTINUOUS, MULTICLASS, RESPONSES, Response
+from prospicio_cli.stats.responses import (
+    BINARY,
+    CONTINUOUS,
+    MULTICLASS,
+    QUANTILE,
+    RESPONSES,
+    Response,
+    with_levels,
+)
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +45,8 @@ def observe(
 ) -> Observed:
     """spare: responses that the files hold, and that were not asked for."""
     asked = RESPONSES[reading.response] if reading.response else None
+    if asked is QUANTILE:
+        return _observe_quantiles(pieces, targets, reading)
     layout, classes = reading.layout, None
     if len(targets.variables) == 1 and asked in (None, BINARY, MULTICLASS):
         classes = place_classes(pieces, lambda: targets.labels, layout)
@@ -63,6 +74,24 @@ def observe(
     return _observe_binary(matrix, targets, reading, targets.labels)
 
 
+def _observe_quantiles(pieces: Sequence[Piece], targets: Targets, reading: Reading) -> Observed:
+    only_with("--positive", reading.positive, "--response binary", False)
+    if len(targets.variables) > 1:
+        raise InputError(
+            "Quantile forecasts take one --target.", fix="Use a compound --id instead."
+        )
+    matrix = fill_matrix(pieces, place_levels(pieces), targets.rows)
+    warn_of_crossing(uncross(matrix))
+    levels = matrix.placement.outputs
+    return Observed(
+        response=with_levels(levels),
+        matrix=matrix,
+        targets=targets,
+        truth=targets.numbers(),
+        classes=levels,
+    )
+
+
 def _numbers(targets: Targets, asked: Response | None) -> Floats:
     try:
         return targets.numbers()
@@ -75,7 +104,7 @@ def _numbers(targets: Targets, asked: Response | None) -> Floats:
 
 def _inferred(truth: Floats, matrix: Matrix) -> Response:
     low, high = np.fmin.reduce(truth, axis=None), np.fmax.reduce(truth, axis=None)
-    if low == high or ((truth > low) & (truth < high)).any():
+    if not low < high or low % 1 or high % 1 or ((truth > low) & (truth < high)).any():
         return CONTINUOUS
     lowest, highest = matrix.extremes
     outside = np.argwhere((lowest < 0) | (highest > 1))

@@ -48,6 +48,11 @@ class Roles:
     def of(self, role: str) -> dict[str, str]:
         return self.found.get(role, {})
 
+    @property
+    def is_long(self) -> bool:
+        """A member's own file may be long too, in its responses or levels."""
+        return bool(self.of("member") or self.of("variable"))
+
     def columns(self, roles: Collection[str] = ROLES) -> list[str]:
         named = (column for role in roles for column in self.of(role).values())
         return list(dict.fromkeys(named))
@@ -106,7 +111,7 @@ def assign_roles(
     for sought in (("id",), ("target",), FOLD_ROLES, ("group",), ("member",)):
         for role, column in usual(*sought).items():
             roles = roles.claim(role, {"id" if role == "id" else column: column})
-    if roles.of("member"):
+    if roles.is_long:
         for sought in (("value",), ("variable",)):
             for role, column in usual(*sought).items():
                 roles = roles.claim(role, {column: column})

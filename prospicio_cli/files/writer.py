@@ -36,7 +36,7 @@ def output_format(path: Path | None, allowed: Sequence[str] = TABLE_FORMATS) -> 
 def write_table(
     path: Path | None, batches: Iterable[Columns], metadata: dict[str, str] | None = None
 ) -> None:
-    """CSV on stdout if there is no path. There is at least one batch. Only Parquet keeps metadata."""
+    """CSV on stdout if there is no path. Needs at least one batch. Only Parquet keeps metadata."""
     extension = output_format(path)
     tables = map(_table, batches)
     with whole_output(path) as file:
@@ -77,7 +77,9 @@ def _text(table: Any, separator: str) -> Any:
 
     def write(quoting: str) -> Any:
         sink = pa.BufferOutputStream()
-        options = arrow_csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=quoting)
+        options = arrow_csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style=quoting
+        )
         arrow_csv.write_csv(table, sink, options)
         return sink.getvalue()
 

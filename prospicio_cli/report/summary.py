@@ -38,6 +38,8 @@ def _result(result: Result) -> dict[str, Any]:
         "member_loss": {member.name: member.loss for member in result.members},
         "held_out": result.held_out and asdict(result.held_out),
     }
+    if result.intercept is not None:
+        summary["intercept"] = result.intercept
     for key, field in (("scores", "score"), ("thresholds", "thresholds")):
         values = {member.name: getattr(member, field) for member in result.members}
         if any(value is not None for value in values.values()):

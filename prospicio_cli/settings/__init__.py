@@ -6,13 +6,44 @@ from typing import Literal
 
 from prospicio_cli.errors import InputError
 
-Method = Literal["stack", "mean", "median", "weighted", "committee"]
+Method = Literal[
+    "stack",
+    "mean",
+    "median",
+    "weighted",
+    "committee",
+    "greedy",
+    "linear",
+    "pseudo-bma",
+    "pseudo-bma-plus",
+    "bayes",
+]
 Scope = Literal["all", "learners", "representations"]
 Rule = Literal["youden", "kappa", "prevalence", "mpa"]
 Missing = Literal["drop-rows", "drop-members", "rescale"]
 ResponseName = Literal[
-    "binary", "presence_absence", "continuous", "abundance", "ordinal", "count", "multiclass"
+    "binary",
+    "presence_absence",
+    "continuous",
+    "abundance",
+    "ordinal",
+    "count",
+    "multiclass",
+    "quantile",
 ]
+
+
+DENSITY_METHODS = ("pseudo-bma", "pseudo-bma-plus", "bayes")
+METHODS_OF_OPTION = {
+    "decay": ("weighted",),
+    "rule": ("committee",),
+    "mpa_share": ("committee",),
+    "max_steps": ("stack",),
+    "penalty": ("stack", "linear"),
+    "bag": ("stack", "greedy", "linear"),
+    "rounds": ("greedy",),
+    "concentration": ("bayes",),
+}
 
 
 def refuse_if(condition: bool, message: str) -> None:
@@ -103,18 +134,26 @@ class Recipe:
     decay: float | None = None
     rule: Rule | None = None
     mpa_share: float | None = None
+    penalty: float | None = None
+    bag: int | None = None
+    rounds: int | None = None
+    concentration: float | None = None
     gap: int | None = None
     max_steps: int | None = None
 
     def __post_init__(self) -> None:
-        only_with("--decay", self.decay, "--method weighted", self.method == "weighted")
-        only_with("--rule", self.rule, "--method committee", self.method == "committee")
+        for name, methods in METHODS_OF_OPTION.items():
+            flag, needed = f"--{name.replace('_', '-')}", f"--method {' or '.join(methods)}"
+            only_with(flag, getattr(self, name), needed, self.method in methods)
         only_with("--mpa-share", self.mpa_share, "--rule mpa", self.rule == "mpa")
-        only_with("--max-steps", self.max_steps, "--method stack", self.method == "stack")
 
     @property
     def ranks_members(self) -> bool:
-        return self.method == "weighted" or self.min_score is not None or self.scope != "all"
+        return (
+            self.method in ("weighted", "greedy")
+            or self.min_score is not None
+            or self.scope != "all"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

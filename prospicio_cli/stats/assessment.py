@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
 from prospicio_cli.stats.cells import Cells, Side
-from prospicio_cli.stats.combiner import Combiner
+from prospicio_cli.stats.combiner import Combiner, plain_mean
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.ranking import best_member
@@ -56,15 +56,15 @@ def member_losses(data: Predictions, masks: Sequence[Bools]) -> Floats:
     return summed[:, 1:] / summed[:, :1]
 
 
-def fitted_losses(data: Predictions, combiner: Combiner, side: Side) -> Tally:
+def fitted_losses(data: Predictions, combiner: Combiner, mask: Counts) -> Tally:
     """The ensemble and the best constant, on the entries that they were fitted to."""
-    constants = [_constant(data, variable, side) for variable in range(len(data.variables))]
+    constants = [_constant(data, variable, row) for variable, row in enumerate(mask)]
 
     def tally(block: tuple[int, slice]) -> Tally:
         def predict(predicted: Floats) -> list[Floats]:
             return [combiner.combine(predicted, data.response, block[0]), constants[block[0]]]
 
-        return _tally(data, *block, side.admitted, predict)
+        return _tally(data, *block, mask, predict)
 
     return total(ordered_map(tally, _blocks(data)), 2)
 
@@ -74,12 +74,15 @@ def held_out_losses(
 ) -> Tally:
     """The CONTENDERS on the test fold, all chosen on the split's fitting side."""
     data, eligible = cells.data, combiner.eligible
-    mean = Combiner(method="mean", weights=eligible / eligible.sum(), eligible=eligible)
+    mean = plain_mean(eligible)
     names = [data.members[member] for member in np.flatnonzero(eligible)]
     best = np.flatnonzero(eligible)[best_member(names, -own_losses[eligible])]
     # A response that the fitting side never saw has no constant to stand beside.
     variables = np.flatnonzero(cells.scorable(split) & side.seen.any(axis=1)).tolist()
-    constants = {variable: _constant(data, variable, side) for variable in variables}
+    constants = {
+        v: _constant(data, v, side.admitted[v] if side.admitted[v].any() else side.seen[v])
+        for v in variables
+    }
 
     def tally(block: tuple[int, Ints]) -> Tally:
         def predict(predicted: Floats) -> list[Floats]:
@@ -99,9 +102,8 @@ def _blocks(data: Predictions) -> list[tuple[int, slice]]:
     return [(variable, rows) for variable in range(len(data.variables)) for rows in pieces]
 
 
-def _constant(data: Predictions, variable: int, side: Side) -> Floats:
+def _constant(data: Predictions, variable: int, mask: Counts) -> Floats:
     """Shape (width, 1); NaN if there is none."""
-    mask = side.admitted[variable] if side.admitted[variable].any() else side.seen[variable]
     constant = None
     if mask.any():
         constant = data.response.loss.constant(data.truth[variable], data.weigh(mask), data.width)
@@ -112,14 +114,14 @@ def _tally(
     data: Predictions,
     variable: int,
     rows: slice | Ints,
-    mask: Bools,
+    mask: Counts,
     predict: Callable[[Floats], list[Floats]],
 ) -> Tally:
     """Scores several predictions on the same entries: those that the first one predicts."""
     predicted = np.stack(np.broadcast_arrays(*predict(data.predicted(variable, rows))), axis=1)
-    counted = mask[variable, rows] & ~np.isnan(predicted[0, 0])
+    counted = mask[variable, rows] * ~np.isnan(predicted[0, 0])
     losses = data.response.loss.pointwise(predicted, data.truth[variable, rows])
     weights = data.weigh(counted, rows)
     if not counted.all():
-        losses[:, ~counted] = 0
+        losses[:, counted == 0] = 0
     return Tally(losses @ weights, float(weights.sum()), int(np.count_nonzero(counted)))

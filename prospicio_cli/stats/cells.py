@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.metrics import Metric
+from prospicio_cli.stats.metrics import Metric, mean_of_defined
 from prospicio_cli.stats.parallel import ordered_map
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.splits import Folds, Split
@@ -90,14 +90,15 @@ class Scorer:
         self.cells = cells
         self.metric = metric
         self._supplied = supplied
+        self.is_supplied = supplied is not None
 
     def scores(self, side: Side) -> Floats:
         """Shape (n_members,); NaN for a member that has no score on this side."""
         per_cell = np.where(side.cells[:, :, None], self._per_cell, np.nan)
-        scores = _mean_of_defined(_mean_of_defined(per_cell, axis=1), axis=0)
+        scores = mean_of_defined(mean_of_defined(per_cell, axis=1), axis=0)
         if np.isnan(scores).any() and self._supplied is None and side.cells.shape[1] > 1:
             pooled = [self._measure(v, np.flatnonzero(row)) for v, row in enumerate(side.admitted)]
-            scores = np.where(np.isnan(scores), _mean_of_defined(np.array(pooled), axis=0), scores)
+            scores = np.where(np.isnan(scores), mean_of_defined(np.array(pooled), axis=0), scores)
         return scores
 
     @cached_property
@@ -118,9 +119,3 @@ class Scorer:
         # A few members at a time bounds the temporaries of a large cell.
         pieces = np.array_split(predicted, min(predicted.size // 500_000 + 1, len(data.members)), 1)
         return np.concatenate([self.metric(piece, truth, weights) for piece in pieces])
-
-
-def _mean_of_defined(values: Floats, axis: int) -> Floats:
-    with np.errstate(invalid="ignore"):
-        mean: Floats = np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
-    return mean

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Bools, Floats, any_along
+from prospicio_cli.stats.linear import link_for
 from prospicio_cli.stats.losses import relative_densities
 from prospicio_cli.stats.responses import LPD, MULTICLASS, Response
 
@@ -12,9 +13,12 @@ from prospicio_cli.stats.responses import LPD, MULTICLASS, Response
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Combiner:
     method: str
-    weights: Floats  # (n_members,), summing to 1.
+    # (n_members,), or (n_members, n_rows) if they vary by row. They sum to 1 over the members,
+    # unless they are the coefficients of a regression.
+    weights: Floats
     eligible: Bools  # (n_members,)
     cuts: Floats | None = None  # A committee's, (n_variables, n_members); NaN for no vote.
+    intercept: float | None = None  # A regression's.
 
     def combine(
         self, predicted: Floats, response: Response, variable: int, known: Bools | None = None
@@ -24,7 +28,7 @@ class Combiner:
         known: (n_members, n_rows), to share the weight of absent members among the others.
         The result is NaN where no member is left.
         """
-        used = self.weights > 0
+        used = is_used(self.weights)
         if self.cuts is not None:
             used &= ~np.isnan(self.cuts[variable])
         if not used.any():
@@ -35,6 +39,9 @@ class Combiner:
             voting = np.ceil(weights)  # Whole votes make the share exact.
             share: Floats = weighted_sum(votes.astype(np.float64), voting) / voting.sum(axis=0)
             return share
+        if self.intercept is not None:
+            link = link_for(response)
+            return link.inverse(self.intercept + weighted_sum(link.forward(predicted), weights))
         if self.method == "median":
             return _median(predicted, weights, response)
         if response is LPD:
@@ -43,18 +50,28 @@ class Combiner:
         return weighted_sum(predicted, weights).clip(*response.bounds)
 
 
+def plain_mean(eligible: Bools) -> Combiner:
+    return Combiner(method="mean", weights=eligible / eligible.sum(), eligible=eligible)
+
+
+def is_used(weights: Floats) -> Bools:
+    return any_along(weights.reshape(len(weights), -1) != 0, 1)
+
+
 def used_members(
     predicted: Floats, weights: Floats, used: Bools, known: Bools | None
 ) -> tuple[Floats, Floats]:
     """The used members' predictions, with 0 in the gaps, and weights (n_used, 1 or n_rows)."""
     if not used.all():
         predicted = predicted[:, used]
-    weights = weights[used, None]
+    weights = weights.reshape(len(weights), -1)[used]
     if known is None:
         return predicted, weights
-    weights = weights * known[used]
-    with np.errstate(invalid="ignore"):
-        return np.where(known[used], predicted, 0), weights / weights.sum(axis=0)
+    left = weights * known[used]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # Rows without gaps keep their weights to the bit.
+        weights = np.where(known[used].all(axis=0), weights, left / left.sum(axis=0))
+    return np.where(known[used], predicted, 0), weights
 
 
 def weighted_sum(values: Floats, weights: Floats) -> Floats:

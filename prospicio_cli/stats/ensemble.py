@@ -56,12 +56,12 @@ def fit_ensemble(fitter: Fitter, advance: Callable[[float], None]) -> Ensemble:
     eligible = fitted.combiner.eligible
     members = np.flatnonzero(eligible)
     removal_cost = None
-    if fitted.stacked:
+    if fitted.stacked and not fitter.recipe.penalty:
         removal_cost = fitter.stacker(eligible).removal_costs(fitted.stacked, whole.admitted)
     return Ensemble(
         fitted=fitted,
         rows_used=int(np.count_nonzero(whole.admitted.any(axis=0))),
-        in_sample=fitted_losses(data, fitted.combiner, whole),
+        in_sample=fitted_losses(data, fitted.combiner, whole.admitted),
         held_out=total(tallies, len(CONTENDERS)),
         member_loss=member_loss,
         removal_cost=removal_cost,
@@ -85,7 +85,7 @@ def _require_something_to_fit(fitter: Fitter) -> None:
             fix="Admit more cells, or leave --cells out.",
         )
     scores = fitter.scores(whole)
-    if scores is None or fitter.scorer is None:
+    if scores is None:
         return
     metric, recipe = fitter.scorer.metric, fitter.recipe
     if recipe.ranks_members and np.isnan(scores).all():

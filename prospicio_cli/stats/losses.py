@@ -1,7 +1,7 @@
 """The losses that stacking minimises and reports.
 
-`predicted` is (width, n_members, n_rows), where width is the number of classes or 1, and
-`truth` is (n_rows,). To the solver every loss is the mean of a convex curve of `weights @ design`.
+`predicted` is (width, n_members, n_rows), where width is the number of classes or levels, or 1.
+`truth` is (n_rows,).
 """
 
 from abc import ABC, abstractmethod
@@ -20,12 +20,37 @@ class Loss(ABC):
     name: str
     # The power of the target's unit that the loss is measured in; 0 for the log losses.
     degree = 0
-    # Whether the curve rises without bound as the blend nears zero.
-    has_barrier = True
 
     @abstractmethod
     def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
         """The loss of each member at each row, shape (n_members, n_rows)."""
+
+    def constant(self, truth: Floats, weights: Floats, width: int) -> Floats | None:
+        """The best prediction that ignores the row, shape (width,), if there is such a thing."""
+        return np.array([truth @ weights / weights.sum()])
+
+
+class Pinball(Loss):
+    name = "pinball loss"
+    degree = 1
+
+    def __init__(self, levels: Floats) -> None:
+        self.levels = levels
+
+    def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
+        excess = truth - predicted
+        losses: Floats = (excess * (self.levels[:, None, None] - (excess < 0))).mean(axis=0)
+        return losses
+
+    def constant(self, truth: Floats, weights: Floats, width: int) -> Floats:
+        return np.quantile(truth, self.levels, weights=weights, method="inverted_cdf")
+
+
+class SmoothLoss(Loss):
+    """To the solver, the mean of a convex curve of `weights @ design`."""
+
+    # Whether the curve rises without bound as the blend nears zero.
+    has_barrier = True
 
     @abstractmethod
     def design(self, predicted: Floats, truth: Floats) -> Floats:
@@ -39,12 +64,8 @@ class Loss(ABC):
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
         """The square root of the curve's second derivative."""
 
-    def constant(self, truth: Floats, weights: Floats, width: int) -> Floats | None:
-        """The best prediction that ignores the row, shape (width,), if there is such a thing."""
-        return np.array([truth @ weights / weights.sum()])
 
-
-class SquaredError(Loss):
+class SquaredError(SmoothLoss):
     name = "mean squared error"
     degree = 2
     has_barrier = False
@@ -71,7 +92,7 @@ def unit_deviance(mean: Floats, truth: Floats) -> Floats:
     return 2 * (truth * np.log(ratio) - (truth - mean))
 
 
-class PoissonDeviance(Loss):
+class PoissonDeviance(SmoothLoss):
     name = "Poisson deviance"
     degree = 1
 
@@ -88,7 +109,7 @@ class PoissonDeviance(Loss):
         return np.sqrt(2 * truth) / blend
 
 
-class _LikelihoodLoss(Loss):
+class _LikelihoodLoss(SmoothLoss):
     """Minus the log of what the members' mixture gave to the outcome."""
 
     name = "log loss"

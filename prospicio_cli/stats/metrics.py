@@ -26,6 +26,7 @@ _ERRORS = {
     "poisson_deviance",
     "log_loss",
     "brier",
+    "wis",
     "pofd",
     "far",
 }
@@ -68,6 +69,8 @@ def find_metric(name: str | None, response: Response) -> Metric:
 def _formulas(response: Response) -> dict[str, Formula]:
     if response is LPD:
         return {"elpd": lambda p, y, w: _mean(p[0], w)}
+    if response.is_quantile:
+        return {"wis": lambda p, y, w: 2 * _mean_loss(response.loss)(p, y, w)}
     if response is MULTICLASS:
         return {
             "accuracy": lambda p, y, w: _mean(1.0 * (p.argmax(axis=0) == y), w),
@@ -87,6 +90,12 @@ def _formulas(response: Response) -> dict[str, Formula]:
         swept = {name: _swept(read) for name, read in SWEEP_METRICS.items()}
         return swept | {"log_loss": _mean_loss(response.loss), "brier": _mse} | numeric
     return numeric | {f"ordinal_{name}": _ordinal(name) for name in _ORDINAL}
+
+
+def mean_of_defined(values: Floats, axis: int) -> Floats:
+    with np.errstate(invalid="ignore"):
+        mean: Floats = np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
+    return mean
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.arrays import Counts, Floats, Ints
+from prospicio_cli.stats.losses import SmoothLoss
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.predictions import Predictions
 
@@ -33,6 +34,7 @@ class Objective:
     def __init__(self, data: Predictions, members: Ints) -> None:
         self.data = data
         self.members = members
+        assert isinstance(data.response.loss, SmoothLoss)
         self.loss = data.response.loss
         # A power of two rescales without rounding, and keeps squares of any target finite.
         largest = np.abs(data.truth).max() if self.loss.degree else 0.5
@@ -57,14 +59,14 @@ class Objective:
         part._blocks = self._blocks[::_SAMPLE_EVERY]
         return part
 
-    def evaluate(self, weights: Floats, masks: Sequence[Bools]) -> tuple[Floats, Floats]:
+    def evaluate(self, weights: Floats, masks: Sequence[Counts]) -> tuple[Floats, Floats]:
         """Losses (n,) and gradients (n, n_members) of n weight vectors, each under its mask."""
 
         def sums(block: _Block) -> Floats:
             design, truth = self._design(block)
             admitted = np.stack([mask[block.variable, block.rows] for mask in masks])
             height, slope = self.loss.curve(weights @ design, truth)
-            if self.data.row_weights is None and admitted.all():
+            if self.data.row_weights is None and admitted.dtype == bool and admitted.all():
                 total = np.full(len(masks), float(truth.size))
             else:
                 counts = self.data.weigh(admitted, block.rows)
@@ -76,7 +78,7 @@ class Objective:
         means = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
         return means[:, 0], means[:, 1:]
 
-    def hessian(self, weights: Floats, mask: Bools, columns: Ints) -> Floats:
+    def hessian(self, weights: Floats, mask: Counts, columns: Ints) -> Floats:
         """Second derivatives among `columns`, valid for moves whose weights sum to zero."""
 
         def sums(block: _Block) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
 from prospicio_cli.stats.responses import Response
 from prospicio_cli.stats.splits import Folds
 
@@ -25,6 +25,7 @@ class Predictions:
     present: Bools  # (n_variables, n_rows)
     row_weights: Floats | None = None  # (n_rows,)
     folds: Folds | None = None
+    groups: Ints | None = None  # (n_rows,) codes of rows that belong together.
 
     @property
     def n_rows(self) -> int:
@@ -43,7 +44,7 @@ class Predictions:
         values = self.values[self.outputs_of(variable)]
         return values[..., rows] if isinstance(rows, slice) else take_rows(values, rows)
 
-    def weigh(self, admitted: Bools, rows: slice | Ints = slice(None)) -> Floats:
+    def weigh(self, admitted: Counts, rows: slice | Ints = slice(None)) -> Floats:
         """The weight of each entry of a mask whose last axis is `rows`."""
         if self.row_weights is None:
             return admitted.astype(np.float64)
@@ -56,6 +57,7 @@ class Predictions:
             truth=self.truth.take(rows, axis=-1),
             present=self.present.take(rows, axis=-1),
             row_weights=None if self.row_weights is None else self.row_weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
             folds=self.folds and self.folds.take(rows),
         )
 

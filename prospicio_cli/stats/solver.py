@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
 from prospicio_cli.stats.objective import Objective
 from prospicio_cli.stats.quadratic import minimise_on_simplex
 
@@ -28,8 +28,10 @@ class Curvature:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Task:
-    mask: Bools  # (n_variables, n_rows): the entries to fit.
+    mask: Counts  # (n_variables, n_rows): the entries to fit.
     aim: float  # Stop at this optimality gap; relative to the loss, if that has units.
+    # Adds sum(strength * (weights - centre)**2) to the loss, given as (strength, centre).
+    pull: tuple[Floats, Floats] | None = None
     banned: int | None = None  # A member that must get no weight.
     start: "Solution | None" = None
 
@@ -70,6 +72,9 @@ def _run(objective: Objective, tasks: Sequence[Task], max_steps: int) -> list[So
         for (index, weights), loss, gradient in zip(
             list(wanted.items()), losses, gradients, strict=True
         ):
+            if (pull := tasks[index].pull) is not None:
+                loss += pull[0] @ np.square(weights - pull[1])
+                gradient += 2 * pull[0] * (weights - pull[1])
             slopes = gradient - gradient @ weights
             gap = max(0.0, -float(slopes[_allowed(tasks[index], weights.size)].min()))
             try:
@@ -149,7 +154,10 @@ def _curvature(objective: Objective, task: Task, point: Solution) -> Curvature:
     unused = _allowed(task, used.size) & ~used
     promising = _steepest(point, unused, max(_WORKING_SET, int(used.sum())))
     columns = np.sort(np.concatenate([np.flatnonzero(used), promising]))
-    return Curvature(columns, objective.hessian(point.weights, task.mask, columns))
+    hessian = objective.hessian(point.weights, task.mask, columns)
+    if task.pull is not None:
+        hessian += np.diag(2 * task.pull[0][columns])
+    return Curvature(columns, hessian)
 
 
 def _covers(model: Curvature, task: Task, point: Solution) -> bool:

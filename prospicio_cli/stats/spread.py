@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats
-from prospicio_cli.stats.combiner import used_members, weighted_sum
+from prospicio_cli.stats.combiner import is_used, used_members, weighted_sum
 
 STATISTICS = ("mean", "sd", "cv", "lower", "upper")
 
@@ -21,7 +21,7 @@ def member_spread(
 
     All but the mean are NaN where fewer than two members have weight.
     """
-    predicted, weights = used_members(predicted, weights, weights > 0, known)
+    predicted, weights = used_members(predicted, weights, is_used(weights), known)
     count = (weights > 0).sum(axis=0)
     quantiles = np.array([np.nan, np.nan, *_t_quantiles(len(weights), alpha)])
     with np.errstate(divide="ignore", invalid="ignore"):

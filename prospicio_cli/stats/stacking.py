@@ -1,21 +1,24 @@
 """Optimal stacking weights, with their proof."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prospicio_cli.errors import UntrustedError
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Bools, Counts, Floats
 from prospicio_cli.stats.losses import DENSITY_FLOOR
 from prospicio_cli.stats.objective import Objective
 from prospicio_cli.stats.predictions import Predictions
+from prospicio_cli.stats.responses import LPD
 from prospicio_cli.stats.solver import Solution, Task, solve
 from prospicio_cli.stats.twins import twin_sets
 
 GAP_TOLERANCE = 1e-8
 # Each member taken out costs a refit, so only the heaviest are tried.
-MOST_REMOVALS = 50
+MOST_REMOVALS = 30
+# Problems that share a pass over the data.
 BATCH = 12
 
 
@@ -23,94 +26,122 @@ BATCH = 12
 class Stacked:
     weights: Floats  # (n_members,)
     gap: float  # In the units of the loss.
-    solution: Solution
+    solution: Solution | None = None
 
 
-class Stacker:
-    """Fits weights for one set of eligible members, on any part of the admitted entries."""
+def require_proof(gap: float, scale: float) -> None:
+    if not gap <= GAP_TOLERANCE * scale:
+        raise UntrustedError(
+            f"The solver did not reach the optimum: its optimality gap is {gap / scale:.3g} of "
+            f"the loss's scale, and {GAP_TOLERANCE:g} is allowed.",
+            fix="Raise --max-steps, or --drop members whose predictions are on another scale.",
+        )
 
-    def __init__(self, data: Predictions, admitted: Bools, eligible: Bools, max_steps: int) -> None:
+
+class TwinStacker(ABC):
+    """Fits weights for one set of eligible members, on any part of the admitted entries.
+
+    It works with one column for each set of twins, in the order of their names, so that the
+    order of the input's columns cannot matter even where the optimum is not unique.
+    """
+
+    def __init__(self, data: Predictions, admitted: Bools, eligible: Bools) -> None:
         self.data = data
-        self.max_steps = max_steps
-        # One column for each set of twins, in the order of their names, so that the order of
-        # the input's columns cannot matter even where the optimum is not unique.
         self.sets = twin_sets(data, admitted, np.flatnonzero(eligible).tolist())
-        self.objective = Objective(data, np.array([twins[0] for twins in self.sets]))
+        self.leaders = np.array([twins[0] for twins in self.sets])
+        self.sizes = np.array([float(len(twins)) for twins in self.sets])
 
-    def fit(self, masks: Sequence[Bools]) -> list[Stacked]:
+    @abstractmethod
+    def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
         """The optimum for each mask.
 
         No fit starts from another's answer: where the optimum is not unique, that would carry
         held-out targets into the weights.
         """
-        aim = 1e-10 if self.objective.is_large else 1e-13
-        tasks = [Task(mask=mask, aim=aim) for mask in masks]
-        solutions = solve(self.objective, tasks, self.max_steps)
-        return [self._proven(*pair) for pair in zip(solutions, masks, strict=True)]
+
+    @abstractmethod
+    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]: ...
 
     def removal_costs(self, fitted: Stacked, mask: Bools) -> Floats:
         """How much the loss rises when each member is taken out and the rest are refitted."""
-        best = fitted.solution
-        costs = np.where(fitted.weights > 0, np.nan, 0.0)
-        columns = []
-        for column in np.argsort(-best.weights, kind="stable"):
-            if len(self.sets[column]) > 1:
-                costs[self.sets[column]] = 0
-            elif best.weights[column] > 0 and len(self.sets) > 1:
-                columns.append(int(column))
-        tasks = [Task(mask=mask, aim=1e-6, banned=c, start=best) for c in columns[:MOST_REMOVALS]]
-        for first in range(0, len(tasks), BATCH):
-            batch = tasks[first : first + BATCH]
-            solutions = solve(self.objective, batch, self.max_steps)
-            for column, solution in zip(columns[first:], solutions, strict=False):
-                if solution.slopes[column] < -np.sqrt(1 / DENSITY_FLOOR):
-                    cost = self._cost_in_log_space(fitted, mask, self.sets[column][0])
-                else:
-                    cost = self._in_loss_units(solution.loss - best.loss)
-                costs[self.sets[column]] = max(cost, 0.0)
+        weights = fitted.weights[self.leaders]
+        alone = (weights > 0) & (self.sizes == 1)
+        columns = [c for c in np.argsort(-weights, kind="stable").tolist() if alone[c]]
+        columns = columns[: MOST_REMOVALS if len(self.sets) > 1 else 0]
+        costs = np.zeros(fitted.weights.size)
+        costs[self.leaders[alone]] = np.nan
+        costs[self.leaders[columns]] = np.maximum(self._costs_without(columns, fitted, mask), 0)
         return costs
 
-    def _cost_in_log_space(self, fitted: Stacked, mask: Bools, member: int) -> float:
+    def shared(self, column_weights: Floats) -> Floats:
+        weights = np.zeros(len(self.data.members))
+        for twins, weight in zip(self.sets, column_weights, strict=True):
+            weights[twins] = weight / len(twins)
+        return weights
+
+
+class SmoothStacker(TwinStacker):
+    def __init__(self, data: Predictions, admitted: Bools, eligible: Bools, max_steps: int) -> None:
+        super().__init__(data, admitted, eligible)
+        self.max_steps = max_steps
+        self.objective = Objective(data, self.leaders)
+        self._equal = self.sizes / self.sizes.sum()
+
+    def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
+        aim = 1e-10 if self.objective.is_large else 1e-13
+        tasks = [Task(mask=mask, aim=aim, pull=self._pull(mask, penalty)) for mask in masks]
+        fits = []
+        for solution, mask in zip(self._solve(tasks), masks, strict=True):
+            require_proof(solution.gap, self._scale(solution, mask))
+            weights, gap = self.shared(solution.weights), self._in_loss_units(solution.gap)
+            fits.append(Stacked(weights=weights, gap=gap, solution=solution))
+        return fits
+
+    def _solve(self, tasks: Sequence[Task]) -> list[Solution]:
+        batches = (tasks[first : first + BATCH] for first in range(0, len(tasks), BATCH))
+        return [one for batch in batches for one in solve(self.objective, batch, self.max_steps)]
+
+    def _pull(self, mask: Counts, penalty: float) -> tuple[Floats, Floats] | None:
+        if not penalty:
+            return None
+        if self.objective.loss.degree:
+            penalty *= float(self.objective.evaluate(self._equal[None], [mask])[0][0])
+        return penalty / self.sizes, self._equal
+
+    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]:
+        best = fitted.solution
+        assert best is not None
+        tasks = [Task(mask=mask, aim=1e-5, banned=column, start=best) for column in columns]
+        return [
+            self._cost_in_log_space(best, mask, self.leaders[column])
+            if solution.slopes[column] < -np.sqrt(1 / DENSITY_FLOOR) and self.data.response is LPD
+            else self._in_loss_units(solution.loss - best.loss)
+            for column, solution in zip(columns, self._solve(tasks), strict=True)
+        ]
+
+    def _cost_in_log_space(self, best: Solution, mask: Bools, member: int) -> float:
         """For a member without which some density is below what the shared design can hold."""
-        others = np.zeros(fitted.weights.size, dtype=bool)
-        others[self.objective.members] = True
-        lpd = self.data.values[0]
-        counts = self.data.weigh(mask[0])
-        highest = lpd.max(axis=0, where=others[:, None], initial=-np.inf)
+        others = np.zeros(len(self.data.members), dtype=bool)
+        others[self.leaders] = True
+        highest = self.data.values.max(axis=1, where=others[:, None], initial=-np.inf)[mask]
         others[member] = False
-        drop = (highest - lpd.max(axis=0, where=others[:, None], initial=-np.inf))[counts > 0]
-        (refit,) = Stacker(self.data, mask, others, self.max_steps).fit([mask])
-        offset = float(np.average(drop, weights=counts[counts > 0]))
-        return refit.solution.loss - fitted.solution.loss + offset
+        drop = highest - self.data.values.max(axis=1, where=others[:, None], initial=-np.inf)[mask]
+        objective = Objective(self.data, np.flatnonzero(others))
+        (refit,) = solve(objective, [Task(mask=mask, aim=1e-5)], self.max_steps)
+        return refit.loss - best.loss + float(np.average(drop, weights=self.data.weigh(mask)[mask]))
 
     def _in_loss_units(self, amount: float) -> float:
         for _ in range(self.objective.loss.degree):
             amount *= self.objective.unit
         return amount
 
-    def _equal_weight_scale(self, solution: Solution, mask: Bools) -> float:
-        sizes = np.array([len(twins) for twins in self.sets])
-        heaviest = np.arange(sizes.size) == solution.weights.argmax()
-        trials = np.stack([sizes / sizes.sum(), heaviest])
-        equal, alone = self.objective.evaluate(trials, [mask, mask])[0]
+    def _scale(self, solution: Solution, mask: Counts) -> float:
+        """What the gap is measured against: the equal-weight loss, if the loss has units."""
+        if not self.objective.loss.degree:
+            return 1.0
+        if solution.gap <= GAP_TOLERANCE * solution.loss:
+            return solution.loss  # At most the equal-weight loss, and known without a pass.
+        heaviest = np.arange(self.sizes.size) == solution.weights.argmax()
+        equal, alone = self.objective.evaluate(np.stack([self._equal, heaviest]), [mask, mask])[0]
         # Where equal weights fit perfectly, their loss is zero and the gap is all rounding.
-        rounding = 1e-6 * alone if self.objective.loss.degree == 2 else 1e-6
-        return float(max(equal, rounding))
-
-    def _proven(self, solution: Solution, mask: Bools) -> Stacked:
-        scale = 1.0
-        if self.objective.loss.degree:
-            scale = solution.loss  # At most the equal-weight loss, and known without a pass.
-            if solution.gap > GAP_TOLERANCE * scale:
-                scale = self._equal_weight_scale(solution, mask)
-        gap = self._in_loss_units(solution.gap)
-        if not solution.gap <= GAP_TOLERANCE * scale:
-            raise UntrustedError(
-                f"The solver did not reach the optimum: its optimality gap is {gap:.3g}, and "
-                f"{self._in_loss_units(GAP_TOLERANCE * scale):.3g} is allowed.",
-                fix="Raise --max-steps, or --drop members whose predictions are on another scale.",
-            )
-        weights = np.zeros(len(self.data.members))
-        for twins, weight in zip(self.sets, solution.weights, strict=True):
-            weights[twins] = weight / len(twins)
-        return Stacked(weights=weights, gap=gap, solution=solution)
+        return float(max(equal, 1e-6 * alone if self.objective.loss.degree == 2 else 1e-6))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from prospicio_cli.files.atomic import check_output
 from prospicio_cli.files.fit import Fit, Result
 from prospicio_cli.files.fit_file import load_fit
 from prospicio_cli.files.gaps import find_gaps, find_predicted
+from prospicio_cli.files.hubs import OUTPUT_TYPE
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.new_rows import NewRowReader, NewRows
@@ -35,6 +36,7 @@ Formula = Callable[[Combiner, Floats, int, Bools | None], Floats]
 @dataclass(frozen=True, eq=False)
 class Applied:
     ids: Keys
+    outputs: tuple[str, ...]
     values: Floats  # (n_statistics, n_outputs, n_rows)
 
 
@@ -53,19 +55,31 @@ class _MustReadAllMembersError(Exception):
 
 class Application:
     def __init__(
-        self, path: Path, reading: Reading, run: Run, formats: Sequence[str], equal: bool = False
+        self,
+        path: Path,
+        reading: Reading,
+        run: Run,
+        formats: Sequence[str],
+        *,
+        equal: bool = False,
+        long: bool = False,
     ) -> None:
         refuse_if(run.json and not run.out, "--json needs -o: the table would also go to stdout.")
         use_cpus(run.jobs)
         self.run, self.missing = run, reading.missing
-        inputs = Inputs(reading)
+        self.fit = fit = load_fit(path)
+        inputs = Inputs(reading, dict(fit.reading.where).get(OUTPUT_TYPE, ("quantile",)))
         check_output(run.out, [path, *inputs.paths()])
         self.format = output_format(run.out, formats)
-        self.fit = fit = load_fit(path)
+        self.is_regression = fit.options.method == "linear" and not equal
+        if self.is_regression and self.missing in ("rescale", "drop-members"):
+            raise InputError(
+                f"--missing {self.missing} needs weights that sum to 1, unlike a linear fit's.",
+                fix="Use --missing drop-rows, or fill the gaps.",
+            )
         only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
         self.response = _response_of_files(fit, reading)
-        self.outputs = fit.classes if self.response is MULTICLASS else fit.variables
-        self.reader = NewRowReader(fit, inputs, self.response)
+        self.reader = NewRowReader(fit, inputs, self.response, carry=long)
         self._weights = {
             label: {m.name: 1.0 if equal else m.weight for m in result.members if equal or m.weight}
             for label, result in fit.results.items()
@@ -92,7 +106,12 @@ class Application:
         if self.missing == "drop-members":
             self._drop_members_with_gaps(members)
         combiners = {
-            label: _combiner(self.fit, result, self._weights[label], members)
+            label: _combiner(
+                self.fit,
+                result if self.is_regression else replace(result, intercept=None),
+                self._weights[label],
+                members,
+            )
             for label, result in self.fit.results.items()
         }
 
@@ -194,10 +213,11 @@ class Application:
                 results = np.full((len(result), len(values), kept.size), np.nan)
             results[:, outputs][..., rows] = result
         assert results is not None
+        names = batch.matrix.placement.outputs
         if kept.all():
-            return Applied(batch.ids, results), 0
+            return Applied(batch.ids, names, results), 0
         rows = np.flatnonzero(kept)
-        return Applied(batch.ids.take(rows), results[..., rows]), kept.size - rows.size
+        return Applied(batch.ids.take(rows), names, results[..., rows]), kept.size - rows.size
 
     def _judge_gaps(self, batch: NewRows, gaps: Bools) -> None:
         if self.missing == "rescale":
@@ -232,11 +252,19 @@ def _combiner(
     fit: Fit, result: Result, shares: dict[str, float], members: Collection[str]
 ) -> Combiner:
     weights = np.array([shares.get(member, 0.0) for member in members])
-    if abs(weights.sum() - 1) > 1e-12:  # Else they are used to the bit, as stored.
+    if (
+        result.intercept is None and abs(weights.sum() - 1) > 1e-12
+    ):  # Else they are used to the bit, as stored.
         weights /= weights.sum()
     cuts = None
     if fit.options.method == "committee":
         stored = {member.name: member.thresholds or {} for member in result.members}
         table = [[stored.get(member, {}).get(name) for member in members] for name in fit.variables]
         cuts = np.array(table, dtype=np.float64)
-    return Combiner(method=fit.options.method, weights=weights, eligible=weights != 0, cuts=cuts)
+    return Combiner(
+        method=fit.options.method,
+        weights=weights,
+        eligible=weights != 0,
+        cuts=cuts,
+        intercept=result.intercept,
+    )

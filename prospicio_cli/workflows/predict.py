@@ -1,6 +1,7 @@
 """`prospicio predict`."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,10 +22,9 @@ log = logging.getLogger(__name__)
 
 
 def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -> None:
-    job = Application(path, reading, run, TABLE_FORMATS)
-    names = job.outputs if len(job.outputs) > 1 else ("prediction",)
-    empty = np.zeros(len(names), dtype=np.int64)
-    long_roles = next((p.roles for p in job.reader.plans if p.shape == "long"), None)
+    job = Application(path, reading, run, TABLE_FORMATS, long=long)
+    empty: Counter[str] = Counter()
+    long_plan = next((p for p in job.reader.plans if p.shape == "long"), None)
     assumed_lpd = job.response is LPD and not reading.lpd
 
     def formula(
@@ -33,14 +33,17 @@ def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -
         return combiner.combine(predicted, job.response, variable, known)[None]
 
     def columns(batches: Iterator[Applied]) -> Iterator[Columns]:
-        empty[:], lowest = 0, np.inf
+        empty.clear()
+        lowest = np.inf
         for batch in batches:
             (values,) = batch.values
-            empty[:] += np.isnan(values).sum(axis=1)
+            several = len(batch.outputs) > 1 or job.response.is_quantile
+            names = batch.outputs if several else ("prediction",)
+            empty.update(dict(zip(names, np.isnan(values).sum(axis=1).tolist(), strict=True)))
             lowest = np.fmin.reduce(values, axis=None, initial=lowest)
             if long:
                 yield from as_input_layout(
-                    batch.ids, job.outputs, values, long_roles, job.fit.layout
+                    batch.ids, batch.outputs, values, long_plan, job.fit.layout
                 )
             else:
                 yield [*batch.ids.parts.items(), *zip(names, map(from_numpy, values), strict=True)]
@@ -56,7 +59,7 @@ def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -
         if assumed_lpd:
             log.info("Mixing log densities. To average predictions instead, pass --response.")
         job.write(formula, lambda batches: write_table(run.out, columns(batches)))
-        for name, count in zip(names, empty.tolist(), strict=True):
+        for name, count in empty.items():
             if count:
                 log.warning(
                     "%r is empty in %s: no member with weight has a prediction or a cut there.",

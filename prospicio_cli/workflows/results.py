@@ -16,6 +16,8 @@ from prospicio_cli.stats.predictions import Predictions
 
 log = logging.getLogger(__name__)
 
+_QUANTILES = 201
+
 
 @dataclass(frozen=True, eq=False)
 class GroupResult:
@@ -46,6 +48,9 @@ def group_result(data: Predictions, ensemble: Ensemble) -> GroupResult:
     def thresholds(cuts: Floats) -> dict[str, float | None]:
         return dict(zip(data.variables, map(optional, cuts), strict=True))
 
+    quantiles = None
+    if fitted.draws is not None:
+        quantiles = np.quantile(fitted.draws, np.linspace(0, 1, _QUANTILES), axis=1)
     alike = {one: data.members[other] for one, other in ensemble.near_duplicates.items()}
     members = tuple(
         MemberFit(
@@ -55,6 +60,7 @@ def group_result(data: Predictions, ensemble: Ensemble) -> GroupResult:
             loss_without=optional(without[member]),
             score=optional(scores[member]),
             near_duplicate=alike.get(member),
+            quantiles=None if quantiles is None else tuple(quantiles[:, member].tolist()),
             thresholds=None if combiner.cuts is None else thresholds(combiner.cuts[:, member]),
         )
         for member in np.flatnonzero(combiner.eligible).tolist()
@@ -65,6 +71,7 @@ def group_result(data: Predictions, ensemble: Ensemble) -> GroupResult:
         optimality_gap=fitted.gap,
         held_out=held_out_of(ensemble.held_out),
         members=members,
+        intercept=combiner.intercept,
     )
     return GroupResult(result, ensemble.in_sample, ensemble.held_out)
 
@@ -96,9 +103,7 @@ def warn_of_oddities(data: Predictions, ensemble: Ensemble, metric: Metric, wher
     """where: names the group of `--by`, if there is one."""
     fitted, names = ensemble.fitted, np.array(data.members)
     for twins in ensemble.twins:
-        log.warning(
-            "%s are identical%s, and share their weight equally.", listed(names[twins]), where
-        )
+        log.warning("%s are identical%s.", listed(names[twins]), where)
     if not fitted.combiner.eligible.all():
         log.info("Not eligible%s: %s.", where, listed(names[~fitted.combiner.eligible]))
     if not fitted.earned:

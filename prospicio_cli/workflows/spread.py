@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prospicio_cli.errors import counted
+from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.long_layout import long_batches
 from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_array, write_table
 from prospicio_cli.report.messages import collected_warnings
@@ -20,7 +20,12 @@ log = logging.getLogger(__name__)
 
 
 def run_spread(path: Path, reading: Reading, run: Run, *, alpha: float, equal: bool) -> None:
-    job = Application(path, reading, run, (*TABLE_FORMATS, ".npy"), equal)
+    job = Application(path, reading, run, (*TABLE_FORMATS, ".npy"), equal=equal)
+    if job.is_regression:
+        raise InputError(
+            "A linear fit's coefficients are not shares, so they give no weighted spread.",
+            fix="Pass --equal for the plain spread of its members.",
+        )
     lonely = 0
 
     def formula(combiner: Combiner, predicted: Floats, _: int, known: Bools | None) -> Floats:
@@ -36,7 +41,7 @@ def run_spread(path: Path, reading: Reading, run: Run, *, alpha: float, equal: b
     def columns(batches: Iterator[Applied]) -> Iterator[Columns]:
         for batch in batches:
             statistics = dict(zip(STATISTICS, batch.values, strict=True))
-            yield from long_batches(batch.ids, "variable", job.outputs, statistics)
+            yield from long_batches(batch.ids, "variable", batch.outputs, statistics)
 
     def sink(batches: Iterator[Applied]) -> None:
         if run.out and job.format == ".npy":

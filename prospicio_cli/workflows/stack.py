@@ -33,7 +33,7 @@ def run_stack(reading: Reading, recipe: Recipe, scoring: Scoring, run: Run) -> F
     check_fit_output(run.out, files.paths())
     hashes = hash_inputs(files.sources if run.out else [])
     with collected_warnings() as warnings:
-        fit = fit_stack(Training(files, read_predictions(files)), recipe, hashes, warnings)
+        fit = fit_stack(Training(files, read_predictions(files)), recipe, run, hashes, warnings)
     if run.out:
         save_fit(fit, run.out)
     if run.json:
@@ -46,6 +46,7 @@ def run_stack(reading: Reading, recipe: Recipe, scoring: Scoring, run: Run) -> F
 def fit_stack(
     training: Training,
     recipe: Recipe,
+    run: Run,
     hashes: Callable[[], tuple[InputFile, ...]],
     warnings: list[str],
 ) -> Fit:
@@ -61,7 +62,7 @@ def fit_stack(
                 log.warning("--cells admits nothing%s, so it gets no weights.", where)
                 continue
             try:
-                fitter = training.fitter(group, cells, recipe)
+                fitter = training.fitter(group, cells, recipe, run)
                 ensemble = fit_ensemble(fitter, lambda done, share=share: advance(done * share))  # type: ignore[misc]
             except InputError as error:
                 error.message = error.message.removesuffix(".") + where + "."
@@ -73,6 +74,7 @@ def fit_stack(
         raise InputError("No group of --by has rows to fit on.", fix="Check --by and --cells.")
     rows_used = int(np.count_nonzero(used))
     log.info("%s of %s rows used.", f"{rows_used:,}", f"{data.n_rows:,}")
+    scored = any(m.score is not None for g in results.values() for m in g.result.members)
     grouped = dataset.layout.by is not None
     return Fit(
         prospicio_version=__version__,
@@ -80,7 +82,7 @@ def fit_stack(
         response=data.response.name,
         variables=data.variables,
         classes=dataset.classes,
-        metric=metric.name if training.wants_scores(recipe) else None,
+        metric=metric.name if scored else None,
         layout=dataset.layout,
         reading=training.files.recorded(),
         inputs=hashes(),

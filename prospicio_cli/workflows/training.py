@@ -9,11 +9,13 @@ from prospicio_cli.files.fit import ReadOptions
 from prospicio_cli.files.gaps import Group, complete_groups
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.reader import Dataset
-from prospicio_cli.settings import Reading, Recipe, Scoring, only_with
+from prospicio_cli.files.roles import option
+from prospicio_cli.settings import DENSITY_METHODS, Reading, Recipe, Run, Scoring, only_with
 from prospicio_cli.stats.cells import Cells, Scorer
-from prospicio_cli.stats.fitting import Fitter
+from prospicio_cli.stats.fitting import Fitter, WeightSampler
 from prospicio_cli.stats.metrics import Metric, find_metric
-from prospicio_cli.stats.responses import BINARY, LPD
+from prospicio_cli.stats.responses import BINARY, LPD, MULTICLASS, Response
+from prospicio_cli.workflows.resources import granted_cpus
 
 log = logging.getLogger(__name__)
 
@@ -67,9 +69,10 @@ class Training:
         """Also refuses a recipe that does not suit the data."""
         data = self.dataset.data
         only_with("--gap", recipe.gap, "--time-fold", bool(data.folds and data.folds.ordered))
-        if (recipe.method == "committee" and data.response is not BINARY) or (
-            recipe.method == "median" and data.response is LPD
-        ):
+        for name in ("penalty", "max_steps"):
+            flag = option(name)
+            only_with(flag, getattr(recipe, name), "a smooth loss", not data.response.is_quantile)
+        if not _suits(recipe.method, data.response):
             raise InputError(
                 f"--method {recipe.method} cannot combine {data.response.name} predictions.",
                 fix="Choose another --method, or check --response.",
@@ -89,12 +92,28 @@ class Training:
             return find_metric(f"neg_{metric.name}", data.response)
         return metric
 
-    def wants_scores(self, recipe: Recipe) -> bool:
-        return recipe.ranks_members or recipe.metric is not None or self._supplied is not None
-
-    def fitter(self, group: Group, cells: Cells, recipe: Recipe) -> Fitter:
+    def fitter(self, group: Group, cells: Cells, recipe: Recipe, run: Run) -> Fitter:
         supplied = self._supplied
         if supplied is not None:
             supplied = supplied[group.variables][..., group.members]
         scorer = Scorer(cells, self.metric(recipe), supplied)
-        return Fitter(cells, recipe, scorer if self.wants_scores(recipe) else None)
+        return Fitter(scorer, recipe, run.seed, _sampler(recipe, run))
+
+
+def _suits(method: str, response: Response) -> bool:
+    if method in DENSITY_METHODS:
+        return response is LPD
+    if method == "linear":
+        return response not in (LPD, MULTICLASS) and not response.is_quantile
+    return response is BINARY if method == "committee" else (method, response) != ("median", LPD)
+
+
+def _sampler(recipe: Recipe, run: Run) -> WeightSampler | None:
+    if recipe.method != "bayes":
+        return None
+    from prospicio_cli.workflows.bayes import dirichlet_draws  # Only this method needs Stan.
+
+    concentration, jobs = recipe.concentration or 1.0, run.jobs or granted_cpus()
+    return lambda densities, counts: dirichlet_draws(
+        densities, counts, concentration, run.seed, jobs
+    )

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo demo-hstack test lint bench clean
+.DELETE_ON_ERROR:
+
+demo: $(VENV)/.installed
+	@mkdir -p build
+	$(BIN)/prospicio stack sample_data/oof.csv -o build/fit.json
+	$(BIN)/prospicio weights build/fit.json -o build/weights.csv
+	$(BIN)/prospicio spread build/fit.json sample_data/test.parquet
+
+# The first run downloads CmdStan and compiles the model.
+demo-hstack: $(VENV)/.installed
+	@mkdir -p build
+	$(BIN)/prospicio hstack sample_data/oof.csv --covariates sample_data/policies.csv \
+		--discrete area --continuous age -o build/hstack.json
+	$(BIN)/prospicio weights build/hstack.json --at sample_data/new_policies.csv
+
+test: $(VENV)/.with-test
+	$(BIN)/prospicio setup
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# ONLY picks benchmarks by name, as in: make bench ONLY="stack predict"
+bench: $(VENV)/.with-test
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+clean:
+	rm -rf build $(VENV)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet -e .
+	@touch $@
+
+$(VENV)/.with-%: $(VENV)/.installed
+	$(BIN)/pip install --quiet -e ".[$*]"
+	@touch $@

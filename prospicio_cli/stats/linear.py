@@ -1,0 +1,127 @@
+"""A regression on the members: least squares, logistic on logits, or Poisson on log means."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.errors import UntrustedError
+from prospicio_cli.stats.arrays import Bools, Counts, Floats
+from prospicio_cli.stats.losses import MEAN_FLOOR, PROBABILITY_CLIP, unit_deviance
+from prospicio_cli.stats.parallel import ordered_map, row_blocks
+from prospicio_cli.stats.predictions import Predictions
+from prospicio_cli.stats.responses import BINARY, COUNT, Response
+
+_MAX_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Link:
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
+    # The loss, its slope and its curvature at a linear predictor, given the truth.
+    curve: Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
+
+
+def _logit(probability: Floats) -> Floats:
+    clipped = probability.clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
+    return np.log(np.divide(clipped, 1 - clipped))
+
+
+def _logistic(score: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0, -score))
+
+
+def _logistic_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
+    mean = _logistic(score)
+    return np.logaddexp(0, (1 - 2 * truth) * score), mean - truth, mean * (1 - mean)
+
+
+def _exp(score: Floats) -> Floats:
+    bounded: Floats = score.clip(-300, 300)
+    return np.exp(bounded)
+
+
+def _poisson_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
+    mean = _exp(score)
+    return unit_deviance(mean, truth), 2 * (mean - truth), 2 * mean
+
+
+def _squared_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
+    return np.square(score - truth), 2 * (score - truth), np.full_like(score, 2)
+
+
+def link_for(response: Response) -> Link:
+    if response is BINARY:
+        return Link(_logit, _logistic, _logistic_curve)
+    if response is COUNT:
+        return Link(lambda mean: np.log(mean.clip(min=MEAN_FLOOR)), _exp, _poisson_curve)
+    return Link(lambda value: value, lambda score: score, _squared_curve)
+
+
+def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -> Floats:
+    """A coefficient for each member, then the intercept: the minimum of loss + ridge * sum(b^2).
+
+    Among equally good coefficients it takes the smallest, so identical members share equally.
+    """
+    link = link_for(data.response)
+    members = np.array(sorted(np.flatnonzero(eligible), key=lambda m: data.members[m]))
+    pieces = row_blocks(data.n_rows, members.size)
+    blocks = [(variable, rows) for variable in range(len(mask)) for rows in pieces]
+    total = sum(float(data.weigh(row).sum()) for row in mask)
+
+    def mean_of(term: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
+        def one(block: tuple[int, slice]) -> Floats:
+            features = link.forward(data.predicted(*block)[0, members])
+            return term(features, data.truth[block], data.weigh(mask[block], block[1]))
+
+        return sum(ordered_map(one, blocks), np.zeros(1)) / total
+
+    means = mean_of(lambda x, y, counts: np.append(x @ counts, y @ counts))
+    centre, penalty = means[:-1], np.append(np.full(members.size, ridge), 0)
+
+    def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
+        def sums(features: Floats, truth: Floats, counts: Floats) -> Floats:
+            x = np.vstack([features - centre[:, None], np.ones(truth.size)])
+            height, slope, curvature = (part * counts for part in link.curve(beta @ x, truth))
+            return np.column_stack([np.full(len(x), height.sum()), x @ slope, x * curvature @ x.T])
+
+        summed = mean_of(sums)
+        loss = float(summed[0, 0] + penalty @ beta**2)
+        return loss, summed[:, 1] + 2 * penalty * beta, summed[:, 2:] + np.diag(2 * penalty)
+
+    beta = np.append(np.zeros(members.size), link.forward(means[-1:]))
+    beta, loss = _minimise(evaluate, beta)
+    if data.response is BINARY and loss < 1e-9 and beta[:-1].any():
+        raise UntrustedError(
+            "The members separate the classes perfectly, so the coefficients have no finite best.",
+            fix="Give a --penalty, or use --method stack.",
+        )
+    coefficients = np.zeros(len(data.members) + 1)
+    coefficients[members], coefficients[-1] = beta[:-1], beta[-1] - beta[:-1] @ centre
+    return coefficients
+
+
+def _minimise(
+    evaluate: Callable[[Floats], tuple[float, Floats, Floats]], beta: Floats
+) -> tuple[Floats, float]:
+    loss, gradient, hessian = evaluate(beta)
+    first = loss
+    for _ in range(_MAX_STEPS):
+        # One unit for all members keeps "smallest" in the sense of the coefficients themselves.
+        size = np.append(
+            np.full(beta.size - 1, np.median(hessian.diagonal()[:-1])), hessian[-1, -1]
+        )
+        unit = 1 / np.sqrt(np.where(size > 0, size, 1))
+        scaled = hessian * unit * unit[:, None]
+        step = -unit * np.linalg.lstsq(scaled, unit * gradient, rcond=1e-14)[0]
+        if -gradient @ step <= 1e-13 * max(loss, 1e-9 * first):
+            return beta + step, loss
+        for share in 0.5 ** np.arange(40):
+            trial = evaluate(beta + share * step)
+            if trial[0] < loss:
+                break
+        else:
+            return beta, loss  # Nothing is left to gain but rounding.
+        beta, (loss, gradient, hessian) = beta + share * step, trial
+    raise UntrustedError("The regression did not converge.", fix="Give a --penalty.")
