@@ -26,7 +26,7 @@ def bulk_ess(draws: Floats) -> Floats:
     if draws.shape[2] < _FEWEST_DRAWS:
         return np.full(len(draws), np.nan)
     halves = _split(draws)
-    return _efficiency(_normal_scores(halves)) * (halves.shape[1] * halves.shape[2])
+    return np.asarray(_efficiency(_normal_scores(halves)) * halves.shape[1] * halves.shape[2])
 
 
 def relative_efficiency(log_lik: Floats) -> Floats:

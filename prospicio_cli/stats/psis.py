@@ -27,7 +27,7 @@ def smooth(log_ratios: Floats, r_eff: float | Floats = 1.0) -> tuple[Floats, Flo
     log_weights = log_ratios - log_ratios.max(axis=1, keepdims=True)
     lengths = _tail_lengths(log_ratios.shape, r_eff)
     pareto_k = np.empty(len(lengths))
-    for rows in _blocks(len(lengths)):
+    for rows in psis_blocks(len(lengths)):
         block = log_weights[rows]
         largest = np.argsort(block, axis=1, kind="stable")[:, -lengths[rows].max() - 1 :]
         top, pareto_k[rows] = _smooth_top(np.take_along_axis(block, largest, 1), lengths[rows])
@@ -41,7 +41,7 @@ def psis_loo(log_lik: Floats, r_eff: float | Floats = 1.0) -> tuple[Floats, Floa
     log_lik: (n, n_draws), finite: the log likelihood of each row at each posterior draw.
     """
     lengths = _tail_lengths(log_lik.shape, r_eff)
-    blocks = _blocks(len(lengths))
+    blocks = psis_blocks(len(lengths))
     parts = ordered_map(lambda rows: _loo_block(log_lik[rows], lengths[rows]), blocks)
     elpd, pareto_k = np.concatenate(list(parts), axis=1)
     return elpd, pareto_k
@@ -59,7 +59,7 @@ def log_sum_exp(values: Floats) -> Floats:
     return np.asarray(peak + np.log(np.exp(shifted, out=shifted).sum(axis=-1)))
 
 
-def _blocks(n_rows: int) -> list[slice]:
+def psis_blocks(n_rows: int) -> list[slice]:
     return [slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS)]
 
 
