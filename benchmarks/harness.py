@@ -1,5 +1,6 @@
 """Times whole processes side by side."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -7,6 +8,9 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+# An installed package has its bytecode, so a checkout must be allowed to keep its own.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 PYTHON = sys.executable
 PROSPICIO = str(Path(PYTHON).with_name("prospicio"))

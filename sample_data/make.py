@@ -19,24 +19,24 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 N_KNOWN, N_NEW = 2000, 8
 MODELS = {
     "glm": LogisticRegression(),
-    "forest": RandomForestClassifier(200, min_samples_leaf=8, random_state=0),
-    "boosting": HistGradientBoostingClassifier(max_iter=60, max_depth=2, random_state=0),
+    "forest": RandomForestClassifier(200, min_samples_leaf=3, random_state=0),
+    "boosting": HistGradientBoostingClassifier(max_iter=150, max_depth=1, random_state=0),
     "neighbours": KNeighborsClassifier(40),
     "naive_bayes": GaussianNB(),
 }
 
 
 def simulate(count):
-    """Risk is smooth in the country, and comes in steps in the city."""
+    """Risk changes smoothly with the car and its use, and in steps with age in built-up areas."""
     rng = np.random.default_rng(1)
     area = rng.choice(["city", "town", "country"], count, p=[0.35, 0.25, 0.4])
     age, power = rng.integers(18, 85, count), rng.gamma(9, 10, count).round()
     mileage = rng.lognormal(2.4, 0.45, count).round(1)
     claim_free = np.minimum(rng.poisson(5, count), age - 18)
-    smooth = 0.022 * (power - 90) + 0.11 * (mileage - 12) - 0.3 * (claim_free - 5)
-    steps = 2.8 * (age < 30) + 2.4 * ((age > 68) & (mileage > 9)) - 1
+    smooth = 0.03 * (power - 90) + 0.15 * (mileage - 12) - 0.4 * (claim_free - 5)
+    steps = 3.6 * (age < 30) + 3 * (age > 70) - 1.5
     share = np.select([area == "city", area == "town"], [1, 0.5], 0)
-    risk = -1.3 + share * steps + (1 - share) * smooth
+    risk = -1.6 + share * steps + smooth
     return pd.DataFrame(
         {
             "id": [f"P{number:04}" for number in range(1, count + 1)],

@@ -1,5 +1,6 @@
 """The `prospicio` program."""
 
+import gc
 import os
 import signal
 import sys
@@ -93,4 +94,8 @@ def main() -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Imports make many objects and no garbage, so collections during them are wasted.
+    gc.set_threshold(100_000)
+    code = run(sys.argv[1:])
+    gc.freeze()  # Likewise the last one, at exit.
+    sys.exit(code)

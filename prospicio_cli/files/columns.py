@@ -102,6 +102,10 @@ def as_text(column: Column) -> Column:
     return pc.coalesce(text, from_texts([""])[0]) if text.null_count else text
 
 
+def unquoted(text: Column) -> Column:
+    return pc.utf8_trim(text, characters=' "')
+
+
 def is_blank(column: Column) -> Bools:
     if not pa.types.is_string(column.type):
         return to_numpy(pc.is_null(column, nan_is_null=True), np.bool_)
@@ -134,7 +138,9 @@ def as_numbers(column: Column, decimal: str = ".") -> Floats:
     kind = column.type
     if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         column = _parsed(column.cast(pa.string()), decimal)
-    return to_numpy(column.cast(pa.float64(), safe=False), np.float64, np.nan)
+    if column.type != pa.float64():
+        column = column.cast(pa.float64(), safe=False)
+    return to_numpy(column, np.float64, np.nan)
 
 
 def _parsed(text: Column, decimal: str) -> Column:

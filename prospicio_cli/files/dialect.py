@@ -24,6 +24,7 @@ class Dialect:
     lines_to_skip: int  # Up to and including the header.
     decimal: str | None  # None if commas could be decimal marks or separate thousands.
     has_rows: bool
+    spaced_quotes: bool  # Whether quotes follow a space, where Arrow takes them for text.
     empty: frozenset[int]  # Fields that are empty in every sampled row.
 
 
@@ -74,6 +75,7 @@ def find_dialect(text: str, name: str, given: tuple[str, ...] = ()) -> Dialect:
         names=names,
         lines_to_skip=header.last_line,
         decimal=_decimal_mark([cell for record in body for cell in record.cells], separator),
+        spaced_quotes=f'{separator} "' in text.splitlines()[header.last_line - 1],
         has_rows=len(records) > start + 1 or text.count("\n") > _SAMPLE_RECORDS,
         empty=frozenset(i for i in range(len(names)) if not any(r.cells[i] for r in body)),
     )
@@ -86,7 +88,7 @@ def _records(text: str, separator: str) -> list[_Record]:
     while (position := lines.tell(), line := lines.readline())[1].startswith("#") or line.isspace():
         skipped += 1
     lines.seek(position)
-    reader = csv.reader(lines, delimiter=separator)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     records = [
         _Record([cell.strip() for cell in cells], skipped + reader.line_num)
         for cells in islice(reader, _SAMPLE_RECORDS)

@@ -95,10 +95,38 @@ class Request:
         return ordered_map(lambda batch: _joined([self._convert(batch)]), self._batches())
 
     def read(self) -> Frame:
+        if self.source.is_columnar and self.numbers:
+            return self._read_by_column()
         parts = ordered_map(self._convert, self._batches())
         frame = _joined(parts, self.source.n_rows if not self._filters() else None)
         if not len(frame):
             raise self.no_rows()
+        return frame
+
+    def _read_by_column(self) -> Frame:
+        """Each column goes straight to its place, so the table is in memory only once."""
+        frame = replace(self, numbers=(), key=None).read()
+        frame.numbers = np.empty((len(self.numbers), len(frame)))
+        step = len(self.numbers) // 64 + 1  # Opening a reader costs more in a wider file.
+
+        def fill(first: int) -> dict[str, InputError]:
+            names, start = self.numbers[first : first + step], 0
+            faults: dict[str, InputError] = {}
+            for batch in self.source.batches(names):
+                size = len(batch[names[0]])
+                lines = slice(*np.searchsorted(frame.rows, [start, start + size]))
+                part = replace(frame, rows=frame.rows[lines], faults={})
+                if len(part) < size:
+                    batch = {
+                        n: arrow.take(column, part.rows - start) for n, column in batch.items()
+                    }
+                for position, values in enumerate(_number_columns(part, batch, names), first):
+                    frame.numbers[position, lines] = values
+                faults, start = part.faults | faults, start + size
+            return faults
+
+        for faults in ordered_map(fill, range(0, len(self.numbers), step)):
+            frame.faults |= faults
         return frame
 
     def no_rows(self) -> InputError:
@@ -140,14 +168,17 @@ class Request:
             raw={name: batch[name] for name in self.raw},
             numbers=np.empty((0, 0)),
         )
-        numbers = []
-        for name in self.numbers:
-            try:
-                numbers.append(_numbers(self.source, name, batch[name], frame.rows))
-            except InputError as fault:
-                frame.faults[name] = fault
-                numbers.append(np.full(rows.size, np.nan))
-        return frame, numbers
+        return frame, list(_number_columns(frame, batch, self.numbers))
+
+
+def _number_columns(frame: Frame, batch: Batch, names: Sequence[str]) -> Iterator[Floats]:
+    """A column that is not numbers is all NaN, and its fault is noted in the frame."""
+    for name in names:
+        try:
+            yield _numbers(frame.source, name, batch[name], frame.rows)
+        except InputError as fault:
+            frame.faults[name] = fault
+            yield np.full(len(frame), np.nan)
 
 
 _Part = tuple[Frame, list[Floats]]
@@ -168,8 +199,6 @@ def _joined(parts: Iterable[_Part], most_rows: int | None = None) -> Frame:
             row[filled : filled + len(frame)] = values
         filled += len(frame)
         frames.append(frame)
-        if len(frames) % 16 == 0:
-            pa.default_memory_pool().release_unused()
     return replace(
         frames[-1],
         rows=np.concatenate([frame.rows for frame in frames]),

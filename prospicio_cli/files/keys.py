@@ -105,6 +105,9 @@ def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
 
 
 def _encoded(keys: Keys) -> tuple[Ints, Keys]:
+    first_part = next(iter(keys.parts.values()))
+    if first_part.type == pa.int64() and _rises(arrow.to_numpy(first_part, np.int64)):
+        return np.arange(len(keys)), keys
     start = Keys({name: part[:4096] for name, part in keys.parts.items()})
     if not _repeated(start.hashes()).size and not _repeated(keys.hashes()).size:
         return np.arange(len(keys)), keys
@@ -119,6 +122,10 @@ def _encoded(keys: Keys) -> tuple[Ints, Keys]:
     # Codes count up in order of appearance, so a new id is one that raises the highest code.
     first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
     return codes, keys.take(first)
+
+
+def _rises(values: Ints) -> bool:
+    return bool((values[1:] > values[:-1]).all())
 
 
 def _repeated(hashes: Hashes) -> Hashes:

@@ -104,7 +104,11 @@ def _numbers(targets: Targets, asked: Response | None) -> Floats:
 
 def _inferred(truth: Floats, matrix: Matrix) -> Response:
     low, high = np.fmin.reduce(truth, axis=None), np.fmax.reduce(truth, axis=None)
-    if not low < high or low % 1 or high % 1 or ((truth > low) & (truth < high)).any():
+    if (
+        not low < high
+        or not (low.is_integer() and high.is_integer())
+        or ((truth > low) & (truth < high)).any()
+    ):
         return CONTINUOUS
     lowest, highest = matrix.extremes
     outside = np.argwhere((lowest < 0) | (highest > 1))

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.columns import Column, from_numpy, plain
+from prospicio_cli.files.columns import Column, from_numpy, plain, unquoted
 from prospicio_cli.files.dialect import find_dialect
 from prospicio_cli.files.limits import MAX_COLUMNS, require_within
 from prospicio_cli.files.names import natural_order
@@ -35,6 +35,7 @@ class Source(ABC):
     columns: list[str]
     n_rows: int | None = None  # If it is known without reading the rows.
     decimal: str | None = "."
+    is_columnar = False  # Whether a few columns can be read without the others.
 
     def __init__(self, name: str, path: Path) -> None:
         self.name, self.path = name, path
@@ -44,7 +45,7 @@ class Source(ABC):
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]: ...
 
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        with _unreadable_as_input_error(self.name):
+        with unreadable_as_input_error(self.name):
             yield from self._batches(columns)
 
     def files(self) -> list[Path]:
@@ -68,7 +69,7 @@ class Source(ABC):
 
 
 @contextmanager
-def _unreadable_as_input_error(name: str) -> Iterator[None]:
+def unreadable_as_input_error(name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, EOFError, ValueError) as error:
@@ -146,7 +147,10 @@ class TextSource(Source):
         if dialect.has_rows:
             with self._open() as stream:
                 for batch in csv.open_csv(stream, read, parse, convert):
-                    yield dict(zip(columns, batch.columns, strict=True))
+                    read_columns = (
+                        map(unquoted, batch.columns) if dialect.spaced_quotes else batch.columns
+                    )
+                    yield dict(zip(columns, read_columns, strict=True))
 
 
 def _encoding_of(head: bytes, name: str) -> str:
@@ -165,24 +169,24 @@ def _encoding_of(head: bytes, name: str) -> str:
 class ParquetSource(Source):
     """One file, or a folder of parts with the same columns."""
 
+    is_columnar = True
+
     def __init__(self, name: str, path: Path) -> None:
         import pyarrow.parquet as pq
 
         super().__init__(name, path)
-        self._parts = [
-            pq.ParquetFile(part, buffer_size=1 << 20, pre_buffer=False) for part in self.files()
-        ]
+        self._parts = {part: pq.read_metadata(part) for part in self.files()}
         if not self._parts:
             raise InputError(f"{name} is a folder with no Parquet parts.", fix="Name its files.")
-        schema = self._parts[0].schema_arrow
-        if any(set(part.schema_arrow.names) != set(schema.names) for part in self._parts):
+        schema, *others = (part.schema.to_arrow_schema() for part in self._parts.values())
+        if any(set(other.names) != set(schema.names) for other in others):
             raise InputError(f"{name}: the parts have different columns.", fix="Name its files.")
         self.metadata = {
             key.decode(): value.decode()
             for key, value in (schema.metadata or {}).items()
             if key.startswith(b"prospicio.")
         }
-        self.n_rows = sum(part.metadata.num_rows for part in self._parts)
+        self.n_rows = sum(part.num_rows for part in self._parts.values())
         self._fields = {field.strip(): field for field in schema.names}
         # pandas stores an index that counts evenly as a note, and not as a column.
         indexes = (schema.pandas_metadata or {}).get("index_columns", [])
@@ -202,10 +206,16 @@ class ParquetSource(Source):
         return sorted(parts, key=lambda part: natural_order(part.name))
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        import pyarrow.parquet as pq
+
         stored = [name for name in columns if name not in self._ranges]
         fields, start = [self._fields[name] for name in stored], 0
-        for part in self._parts:
-            for batch in part.iter_batches(_batch_rows(len(columns)), columns=fields):
+        for path, metadata in self._parts.items():
+            # A reader of its own, since threads may read other columns meanwhile.
+            part = pq.ParquetFile(path, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
+            for batch in part.iter_batches(
+                _batch_rows(len(columns)), columns=fields, use_threads=False
+            ):
                 read = {name: plain(batch.column(self._fields[name])) for name in stored}
                 rows = np.arange(start, start := start + batch.num_rows)
                 for name in self._ranges.keys() & columns:
@@ -238,18 +248,18 @@ class ArraySource(Source):
 
 
 def _batch_rows(n_columns: int) -> int:
-    return min(max(_BATCH_VALUES // max(n_columns, 1), 2048), 1 << 17)
+    return min(max(_BATCH_VALUES // max(n_columns, 1), 2048), 1 << 16)
 
 
 def open_source(name: str, spelling: Spelling) -> Source:
     """The format is told from the first bytes, so pipes and odd extensions work."""
     shown = "standard input" if name == "-" else name
-    with _unreadable_as_input_error(shown):
+    with unreadable_as_input_error(shown):
         path = Path(name)
         if name != "-" and path.is_dir():
             return ParquetSource(shown, path)
         if name == "-" or (path.exists() and not path.is_file()):
-            path = _spooled(name)
+            path = spooled(name)
         with path.open("rb") as file:
             magic = file.read(6)
         if magic.startswith(b"PAR1"):
@@ -260,7 +270,7 @@ def open_source(name: str, spelling: Spelling) -> Source:
 
 
 @cache
-def _spooled(name: str) -> Path:
+def spooled(name: str) -> Path:
     """A pipe can be read only once, and a table is read more than once."""
     with (
         tempfile.NamedTemporaryFile(prefix="prospicio-", delete=False) as spool,

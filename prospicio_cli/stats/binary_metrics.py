@@ -14,7 +14,7 @@ _BOYCE_WIDTH = 0.1
 def roc_auc(sweep: Sweep) -> Floats:
     """The chance that a presence outranks an absence, with ties counting half."""
     heights = sweep.hits
-    if not sweep.ranking.is_cut.all():
+    if sweep.ranking.has_ties:
         heights = heights - sweep.gained(sweep.hits) / 2
     area = (sweep.gained(sweep.false_alarms) * heights).sum(axis=1)
     auc: Floats = area / (sweep.presences * sweep.absences)[:, 0]

@@ -25,7 +25,8 @@ class Link:
 
 def _logit(probability: Floats) -> Floats:
     clipped = probability.clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
-    return np.log(np.divide(clipped, 1 - clipped))
+    odds: Floats = clipped / (1 - clipped)
+    return np.log(odds)
 
 
 def _logistic(score: Floats) -> Floats:

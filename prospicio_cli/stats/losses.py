@@ -57,8 +57,11 @@ class SmoothLoss(Loss):
         """A new (n_members, n_rows) matrix. Members are clipped here, so the blend never is."""
 
     @abstractmethod
-    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
-        """The curve's height and slope at each blend."""
+    def curve(self, blend: Floats, truth: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        """The curve's total height for each row of `blend`, and each entry's downward slope.
+
+        Both are weighted by `counts`. May overwrite `blend`.
+        """
 
     @abstractmethod
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
@@ -79,8 +82,9 @@ class SquaredError(SmoothLoss):
         residuals: Floats = predicted[0] - truth
         return residuals
 
-    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
-        return blend * blend, 2 * blend
+    def curve(self, blend: Floats, truth: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        weighted = counts * blend
+        return np.vecdot(weighted, blend), np.multiply(weighted, -2, out=weighted)
 
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
         return np.full_like(blend, np.sqrt(2))
@@ -102,8 +106,8 @@ class PoissonDeviance(SmoothLoss):
     def design(self, predicted: Floats, truth: Floats) -> Floats:
         return np.maximum(predicted[0, :], MEAN_FLOOR)
 
-    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
-        return unit_deviance(blend, truth), 2 * (blend - truth) / blend
+    def curve(self, blend: Floats, truth: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        return np.vecdot(unit_deviance(blend, truth), counts), 2 * counts * (truth - blend) / blend
 
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
         return np.sqrt(2 * truth) / blend
@@ -118,9 +122,9 @@ class _LikelihoodLoss(SmoothLoss):
         loss = self.design(predicted, truth)
         return np.negative(np.log(loss, out=loss), out=loss)
 
-    def curve(self, blend: Floats, truth: Floats) -> tuple[Floats, Floats]:
-        height = np.log(blend)
-        return np.negative(height, out=height), -1 / blend
+    def curve(self, blend: Floats, truth: Floats, counts: Floats) -> tuple[Floats, Floats]:
+        fall = counts / blend
+        return -np.vecdot(np.log(blend, out=blend), counts), fall
 
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
         return 1 / blend

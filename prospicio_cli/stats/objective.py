@@ -64,17 +64,18 @@ class Objective:
 
         def sums(block: _Block) -> Floats:
             design, truth = self._design(block)
-            admitted = np.stack([mask[block.variable, block.rows] for mask in masks])
-            height, slope = self.loss.curve(weights @ design, truth)
-            if self.data.row_weights is None and admitted.dtype == bool and admitted.all():
-                total = np.full(len(masks), float(truth.size))
-            else:
-                counts = self.data.weigh(admitted, block.rows)
-                height *= counts
-                slope *= counts
-                total = counts.sum(axis=1)
-            return np.column_stack([total, height.sum(axis=1), slope @ design.T])
+            admitted = np.stack([mask[block.variable, block.rows] for mask in distinct])
+            counts = self.data.weigh(admitted, block.rows)
+            height, fall = self.loss.curve(weights @ design, truth, counts)
+            result = np.empty((len(masks), 2 + len(design)))
+            result[:, 0], result[:, 1], result[:, 2:] = (
+                counts.sum(axis=1),
+                height,
+                -(fall @ design.T),
+            )
+            return result
 
+        distinct = masks[:1] if all(mask is masks[0] for mask in masks) else masks
         means = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
         return means[:, 0], means[:, 1:]
 
@@ -102,7 +103,7 @@ class Objective:
                 design /= self.unit
             if block.cacheable:
                 block.design = design
-        return design, truth / self.unit
+        return design, truth if self.unit == 1 else truth / self.unit
 
 
 def _per_unit_weight(sums: Floats) -> Floats:

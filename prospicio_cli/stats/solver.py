@@ -32,6 +32,7 @@ class Task:
     aim: float  # Stop at this optimality gap; relative to the loss, if that has units.
     # Adds sum(strength * (weights - centre)**2) to the loss, given as (strength, centre).
     pull: tuple[Floats, Floats] | None = None
+    enough: float = 0.0  # Or once a step promises less than this, on the same scale.
     banned: int | None = None  # A member that must get no weight.
     start: "Solution | None" = None
 
@@ -53,8 +54,8 @@ _Search = Generator[Floats, Solution, Solution]
 def solve(objective: Objective, tasks: Sequence[Task], max_steps: int) -> list[Solution]:
     """Minimise the objective for each task. The caller judges the gaps that come back."""
     sample = objective.sample()
-    if sample is not None:
-        rough = _run(sample, [replace(task, aim=1e-5) for task in tasks], max_steps)
+    if sample is not None and not any(task.start for task in tasks):
+        rough = _run(sample, [replace(task, enough=1e-5) for task in tasks], max_steps)
         tasks = [
             replace(task, start=replace(start, curvature=_curvature(sample, task, start)))
             for task, start in zip(tasks, rough, strict=True)
@@ -103,7 +104,10 @@ def _search(objective: Objective, task: Task, max_steps: int) -> _Search:
         fresh = model is None or not _covers(model, task, point)
         if model is None or fresh:
             model = _curvature(objective, task, point)
-        reached = yield from _line_search(point, _newton_target(model, task, point))
+        target = _newton_target(model, task, point)
+        if task.enough and -point.slopes @ target < task.enough * _scale(objective, point):
+            break
+        reached = yield from _line_search(point, target)
         stuck = reached.gap > point.gap / 2 and reached.loss >= point.loss * (1 - 1e-14)
         stalls = stalls + fresh if stuck else 0
         # A Hessian is kept while it still cuts the gap quickly.
@@ -120,7 +124,13 @@ def _scale(objective: Objective, point: Solution) -> float:
 
 def _first_point(objective: Objective, task: Task) -> _Search:
     allowed = _allowed(task, objective.members.size)
-    weights = allowed * (task.start.weights if task.start else 1.0)
+    start = task.start
+    weights = allowed * (start.weights if start else 1.0)
+    if start and start.curvature and weights.any() and task.banned is not None:
+        # The optimum with every member already predicts the one without this member.
+        weights = 0.01 * weights / weights.sum() + 0.99 * _newton_target(
+            start.curvature, task, start
+        )
     weights = weights if weights.any() else _equal_on(_steepest(task.start, allowed), allowed.size)
     point = yield weights / weights.sum()
     if task.start is None and allowed.sum() > _WORKING_SET:
@@ -169,10 +179,13 @@ def _covers(model: Curvature, task: Task, point: Solution) -> bool:
 
 def _newton_target(model: Curvature, task: Task, point: Solution) -> Floats:
     kept = model.columns != task.banned
-    columns = model.columns[kept]
+    columns, weights = model.columns[kept], point.weights[model.columns]
+    # Any feasible point will do as the centre, with the slopes that the model gives it.
+    centre = weights * kept / (weights @ kept)
+    slopes = point.slopes[model.columns] + model.hessian @ (centre - weights)
     target = np.zeros_like(point.weights)
     target[columns] = minimise_on_simplex(
-        model.hessian[np.ix_(kept, kept)], point.slopes[columns], point.weights[columns]
+        model.hessian[np.ix_(kept, kept)], slopes[kept], centre[kept]
     )
     return target
 

@@ -88,7 +88,7 @@ class SmoothStacker(TwinStacker):
         self._equal = self.sizes / self.sizes.sum()
 
     def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
-        aim = 1e-10 if self.objective.is_large else 1e-13
+        aim = 1e-9 if self.objective.is_large else 1e-13
         tasks = [Task(mask=mask, aim=aim, pull=self._pull(mask, penalty)) for mask in masks]
         fits = []
         for solution, mask in zip(self._solve(tasks), masks, strict=True):
@@ -111,7 +111,9 @@ class SmoothStacker(TwinStacker):
     def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]:
         best = fitted.solution
         assert best is not None
-        tasks = [Task(mask=mask, aim=1e-5, banned=column, start=best) for column in columns]
+        tasks = [
+            Task(mask=mask, aim=1e-7, enough=2e-7, banned=column, start=best) for column in columns
+        ]
         return [
             self._cost_in_log_space(best, mask, self.leaders[column])
             if solution.slopes[column] < -np.sqrt(1 / DENSITY_FLOOR) and self.data.response is LPD

@@ -18,18 +18,15 @@ class Ranking:
 
     def __init__(self, predicted: Floats) -> None:
         self.order: Ints = np.argsort(-predicted, axis=1)
-        self.cuts: Floats = np.take_along_axis(predicted, self.order, axis=1)
+        self.cuts: Floats = -np.sort(-predicted, axis=1)
         # Tied rows are decided together, so only the last of a run is a possible cut.
         self.is_cut: Bools = np.ones(predicted.shape, dtype=bool)
         np.not_equal(self.cuts[:, 1:], self.cuts[:, :-1], out=self.is_cut[:, :-1])
+        self.has_ties = not self.is_cut.all()
 
     def sweep(self, truth: Floats, weights: Floats) -> "Sweep":
         """Rows of weight zero are as if absent."""
-        # One complex running sum costs the same as one real one.
-        both = (weights * truth + 1j * (weights * (1 - truth))).take(self.order)
-        np.cumsum(both, axis=1, out=both)
-        smallest = float(weights.min(where=weights > 0, initial=np.inf))
-        return Sweep(self, both.real, both.imag, min(smallest, 1.0))
+        return Sweep(self, weights * truth, weights * (1 - truth))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +59,21 @@ class Sweep:
     """Needs both classes to have weight."""
 
     ranking: Ranking
-    hits: Floats  # Weight of the presences at or above each row.
-    false_alarms: Floats
-    one_row: float  # The weight that counts as one observation.
+    present: Floats  # (n_rows,): each row's weight if it is a presence, else 0.
+    absent: Floats
+
+    def running(self, per_row: Floats) -> Floats:
+        """The total of `per_row` at or above each place in each member's ranking."""
+        ranked = per_row.take(self.ranking.order, mode="wrap")  # This mode skips a range check.
+        return np.cumsum(ranked, axis=1, out=ranked)
+
+    @cached_property
+    def hits(self) -> Floats:
+        return self.running(self.present)
+
+    @cached_property
+    def false_alarms(self) -> Floats:
+        return self.running(self.absent)
 
     @property
     def presences(self) -> Floats:
@@ -80,7 +89,7 @@ class Sweep:
 
     def gained(self, running: Floats) -> Floats:
         """What each cut adds to a running total; zero inside a run of ties."""
-        if not self.ranking.is_cut.all():
+        if self.ranking.has_ties:
             running = np.maximum.accumulate(running * self.ranking.is_cut, axis=1)
         return np.diff(running, axis=1, prepend=0)
 
@@ -95,18 +104,21 @@ class Sweep:
     def cut(self, rule: str, share: float = MPA_SHARE) -> Floats:
         """The cut that a rule chooses for each member, shape (n_members,)."""
         if rule == "youden":
-            return self._best(self.hits * self.absences - self.false_alarms * self.presences)
+            return self._best(
+                self.running(self.present * self.absent.sum() - self.absent * self.present.sum())
+            )
         if rule == "kappa":
             return self._best(self._table(self.hits, self.false_alarms).kappa)
         if rule == "mpa":
             return self._first(self.hits >= self.presences * share * (1 - 1e-12))
         # The linearly interpolated quantile at one minus the prevalence, counted from the top.
-        total = self.presences + self.absences
-        position = (total / self.one_row - 1) * self.presences / total
+        total, weights = self.presences + self.absences, self.present + self.absent
+        one_row = float(weights.min(where=weights > 0, initial=1))  # The weight of one observation.
+        position = (total / one_row - 1) * self.presences / total
         rank = np.floor(position + 1e-9)
-        upper = self._first(self.called > (rank + 1e-9) * self.one_row)
+        upper = self._first(self.called > (rank + 1e-9) * one_row)
         lower = self._first(
-            self.called > np.minimum((rank + 1 + 1e-9) * self.one_row, total * (1 - 1e-12))
+            self.called > np.minimum((rank + 1 + 1e-9) * one_row, total * (1 - 1e-12))
         )
         cut: Floats = upper + (lower - upper) * (position - rank).clip(min=0)[:, 0]
         return cut
@@ -119,8 +131,14 @@ class Sweep:
 
     def _best(self, merit: Floats) -> Floats:
         """The highest of the cuts with the most merit."""
-        merit[~(self.ranking.is_cut & (self.called > 0))] = -np.inf
-        return _pick(self.ranking.cuts, merit.argmax(axis=1))
+        if self.ranking.has_ties:
+            merit[~self.ranking.is_cut] = -np.inf
+        best = merit.argmax(axis=1)
+        if (
+            _pick(merit, best) <= 0
+        ).any():  # Calling no row at all also has no merit, but is no cut.
+            best = np.where(self.called > 0, merit, -np.inf).argmax(axis=1)
+        return _pick(self.ranking.cuts, best)
 
 
 def _pick(values: Floats, position: Ints) -> Floats:

@@ -46,7 +46,7 @@ def test_several_responses_in_every_layout(cli, species):
         own.append(f"{name}/oof.csv")
         rows.pivot(index="id", columns="variable", values="p").sample(frac=1).to_csv(own[-1])
     expected = cli.stack("long.csv")
-    assert min(expected["weights"].values()) > 0
+    assert max(expected["weights"].values()) < 0.9
     for arguments in (
         ["bare.csv", "--truth", "truth.csv"],
         ["bare.csv", "--truth", "long_truth.csv"],

@@ -1,0 +1,74 @@
+"""`stack`, `predict`, `spread` and start-up, beside their peers."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from harness import PEERS, PROSPICIO, PYTHON, Row, side_by_side, timed
+from numpy.testing import assert_allclose
+from simulate import saved
+
+TIMESIFT = [PYTHON, PEERS / "timesift_peer.py"]
+
+
+def rows(folder):
+    yield from _optimal_weights(folder)
+    yield from _scored_methods(folder)
+    yield from _applying(folder)
+    yield from _start_up()
+
+
+def _optimal_weights(folder):
+    for kind, option, peer, name in (
+        ("binary", [], [*TIMESIFT, "stack"], "timesift"),
+        ("lpd", ["--lpd"], [PYTHON, PEERS / "rust_stacking.py"], "prospicio 0.0.5"),
+    ):
+        path = saved(folder / f"{kind}.parquet", kind, 1_000_000, 20)
+        command = [PROSPICIO, "stack", path, *option, "--json", "-o", folder / f"{kind}.json"]
+        ours, theirs = side_by_side(command, [*peer, path], seconds=30)
+        weights, table = json.loads(theirs.stdout)["weights"], pq.read_table(path)
+        values = np.array([table[member] for member in weights])
+        likelihood = np.exp(values) if option else np.abs(values - 1 + table["y"].to_numpy())
+        their_loss = -np.log(np.array(list(weights.values())) @ likelihood).mean()
+        assert json.loads(ours.stdout)["loss"] <= their_loss + 1e-12
+        yield Row(f"`{' '.join(['stack', *option])}`, 1,000,000 x 20", name, ours, theirs, 5)
+
+
+def _scored_methods(folder):
+    path = saved(folder / "species.parquet", "binary", 20_000, 10, n_responses=50)
+    for method in ("weighted", "committee"):
+        command = [PROSPICIO, "stack", path, "--method", method, "--json"]
+        ours, theirs = side_by_side(command, [*TIMESIFT, method, path])
+        result, expected = json.loads(ours.stdout), json.loads(theirs.stdout)
+        assert_allclose(list(result["weights"].values()), list(expected["weights"].values()))
+        if method == "committee":
+            cuts = np.array([list(own.values()) for own in result["thresholds"].values()])
+            # The peer breaks exact ties between cuts by rounding error.
+            assert np.mean(cuts == expected["thresholds"]) > 0.99
+        yield Row(f"`--method {method}`, 20,000 x 50 x 10", "timesift", ours, theirs, 5)
+
+
+def _applying(folder):
+    small = saved(folder / "small.parquet", "binary", 100_000, 20)
+    path = saved(folder / "new.parquet", "binary", 2_000_000, 20, seed=1)
+    fit, outputs = folder / "small.json", [folder / "ours.parquet", folder / "theirs.parquet"]
+    weights = json.loads(timed([PROSPICIO, "stack", small, "--json", "-o", fit]).stdout)["weights"]
+    for job in ("predict", "spread"):
+        ours, theirs = side_by_side(
+            [PROSPICIO, job, fit, path, "-o", outputs[0]],
+            [*TIMESIFT, job, path, json.dumps(weights), outputs[1]],
+        )
+        result, expected = map(pq.read_table, outputs)
+        for name in expected.column_names:
+            assert_allclose(result[name], expected[name], rtol=1e-8, atol=1e-9)
+        used = sum(weight > 0 for weight in weights.values())
+        yield Row(f"`{job}`, 2,000,000 x 20 ({used} with weight)", "timesift", ours, theirs, 2)
+
+
+def _start_up():
+    sample = Path(__file__).parents[1] / "sample_data" / "oof.csv"
+    imports = [PYTHON, "-c", "import numpy, pyarrow.csv"]
+    timings = side_by_side([PROSPICIO, "--help"], [PROSPICIO, "stack", sample], imports)
+    yield Row("`--help`", "importing NumPy and Arrow", timings[0], timings[2], 1 / 3)
+    yield Row("`stack`, 2,000 x 5", "importing NumPy and Arrow", timings[1], timings[2], 1 / 4)
