@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from prospicio_cli import __version__
-from prospicio_cli.cli import commands, loo_commands, oof_commands, stan_commands
+from prospicio_cli.cli import commands, loo_commands, oof_commands, report_commands, stan_commands
 from prospicio_cli.cli.groups import GroupedCommand, with_groups
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.report.text import printable
@@ -20,6 +20,7 @@ COMMANDS = (
     *stan_commands.COMMANDS,
     *oof_commands.COMMANDS,
     *loo_commands.COMMANDS,
+    *report_commands.COMMANDS,
 )
 # Our own threads work on fixed blocks. BLAS threads would compete, and could change the last bit.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

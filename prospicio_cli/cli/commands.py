@@ -4,14 +4,16 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from prospicio_cli.cli.options import (
+    CovariateReadingOptions,
     FitArgument,
-    ReadingOptions,
     RunOptions,
     TrainingOptions,
     between_0_and_1,
     option,
 )
 from prospicio_cli.cli.recipe_options import RecipeOptions, ScoringOptions
+from prospicio_cli.cli.validate_command import validate
+from prospicio_cli.settings import only_with, refuse_if
 
 _OUTPUT = "Output"
 
@@ -53,12 +55,19 @@ def weights(
 
 def predict(
     fit: FitArgument,
+    mix_draws: Annotated[
+        list[str] | None,
+        option(_OUTPUT, "NAME=GLOB", "Mix the members' predictive draws instead. Repeatable."),
+    ] = None,
+    parameter: Annotated[
+        str | None, option(_OUTPUT, "NAME", "The variable that holds the draws. Default: y_rep.")
+    ] = None,
     layout: Annotated[
-        Literal["wide", "long"],
+        Literal["wide", "long"] | None,
         option(_OUTPUT, "LAYOUT", "wide (default), or long: as a member of a long file."),
-    ] = "wide",
+    ] = None,
     *,
-    reading: ReadingOptions,
+    reading: CovariateReadingOptions,
     run: RunOptions,
 ) -> None:
     """Combine the members' predictions for new rows.
@@ -69,6 +78,13 @@ def predict(
     Example:
       prospicio predict fit.json test.csv -o predictions.csv
     """
+    only_with("--parameter", parameter, "--mix-draws", bool(mix_draws))
+    refuse_if(bool(mix_draws and layout), "--layout has no effect with --mix-draws.")
+    if mix_draws:
+        from prospicio_cli.workflows.mix_draws import run_mix_draws
+
+        run_mix_draws(fit, tuple(mix_draws), parameter, reading, run)
+        return
     from prospicio_cli.workflows.predict import run_predict
 
     run_predict(fit, reading, run, long=layout == "long")
@@ -82,7 +98,7 @@ def spread(
     ] = 0.05,
     equal: Annotated[bool, option(_OUTPUT, None, "Weigh all members equally.", "--equal")] = False,
     *,
-    reading: ReadingOptions,
+    reading: CovariateReadingOptions,
     run: RunOptions,
 ) -> None:
     """Show how far the members disagree on each row.
@@ -99,4 +115,4 @@ def spread(
     run_spread(fit, reading, run, alpha=alpha, equal=equal)
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (stack, weights, predict, spread)
+COMMANDS: tuple[Callable[..., None], ...] = (stack, validate, weights, predict, spread)

@@ -192,6 +192,18 @@ def _reading(
 ReadingOptions = Annotated[Reading, From(_reading)]
 
 
+def _with_covariates(
+    reading: ReadingOptions,
+    covariates: Annotated[
+        str | None, option(COLUMNS, "FILE", "A table that holds an hstack fit's covariates.")
+    ] = None,
+) -> Reading:
+    return replace(reading, covariates=covariates)
+
+
+CovariateReadingOptions = Annotated[Reading, From(_with_covariates)]
+
+
 def _training(
     reading: ReadingOptions,
     target: Annotated[list[str] | None, option(TARGETS, "COL", "A response. Repeatable.")] = None,

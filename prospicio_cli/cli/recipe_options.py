@@ -1,9 +1,13 @@
 """The options that say how members are combined."""
 
-from typing import Annotated, get_args
+from collections.abc import Sequence
+from typing import Annotated, Any, get_args
+
+import typer
 
 from prospicio_cli.cli.groups import From
 from prospicio_cli.cli.options import finite, option, positive
+from prospicio_cli.errors import InputError
 from prospicio_cli.settings import Method, Recipe, Rule, Scope, Scoring
 
 _COMBINING = "Combining"
@@ -100,6 +104,19 @@ def _scoring(
     ] = None,
 ) -> Scoring:
     return Scoring(cells=cells, scores=scores)
+
+
+def grid_values(flag: str, texts: Sequence[str]) -> tuple[str, tuple[Any, ...]]:
+    """A field of Recipe and values for it, checked as the option itself checks them."""
+    name = flag.lstrip("-").replace("-", "_")
+    if name == "gap" or name not in vars(Recipe()):
+        names = ", ".join(n.replace("_", "-") for n in vars(Recipe()) if n != "gap")
+        raise InputError(f"--grid cannot vary {flag!r}.", fix=f"Choose from {names}.")
+    app = typer.Typer(add_completion=False)
+    app.command()(_recipe)
+    parse = typer.main.get_command(app).make_context
+    given = (f"--{name.replace('_', '-')}={text}" for text in texts)
+    return name, tuple(parse("validate --grid", [one]).params[name] for one in given)
 
 
 RecipeOptions = Annotated[Recipe, From(_recipe)]

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -30,6 +30,15 @@ def check_output(path: Path | None, inputs: Iterable[Path]) -> None:
             f"The output {path} cannot be written: {error.strerror}.",
             fix="Make its folder, or choose another -o.",
         ) from error
+
+
+def check_outputs(paths: Iterable[Path | None], inputs: Sequence[Path]) -> None:
+    seen = set()
+    for path in filter(None, paths):
+        check_output(path, inputs)
+        if path.resolve() in seen:
+            raise InputError(f"Two outputs are both {path}.", fix="Give each its own path.")
+        seen.add(path.resolve())
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.matrix import Matrix
 from prospicio_cli.files.targets import Targets
 from prospicio_cli.stats.arrays import Floats
@@ -64,6 +65,17 @@ def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
                 f"({counted(int(bad.sum()), 'such row')}).",
                 fix="Correct the target, or check --response.",
             )
+
+
+def check_row_weights(frame: Frame, column: str) -> Floats:
+    weights = frame.as_numbers(column)
+    if (bad := (weights < 0) | np.isinf(weights)).any():
+        raise InputError(
+            f"{frame.place(column, int(bad.argmax()))}: the row weight {weights[bad][0]:g} is "
+            "negative or infinite.",
+            fix="Use finite weights of zero or more.",
+        )
+    return weights
 
 
 def refuse_strays(

@@ -8,7 +8,7 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.names import natural_order
-from prospicio_cli.files.reader import Dataset
+from prospicio_cli.files.reader import Dataset, Labelled
 from prospicio_cli.settings import Missing
 from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
 from prospicio_cli.stats.predictions import Predictions
@@ -41,10 +41,8 @@ def find_predicted(values: Floats, n_variables: int) -> Bools:
     return any_along(~np.isnan(values).reshape(n_variables, -1, values.shape[-1]), 1)
 
 
-def complete_groups(
-    dataset: Dataset, missing: Missing | None, cells: Bools | None
-) -> Iterator[Group]:
-    """cells: (n_variables, n_folds); gaps in the cells that it does not admit do not matter."""
+def split_groups(dataset: Labelled) -> Iterator[Group]:
+    """One group, or one for each value of `--by`. Each is copied only when it is reached."""
     data = dataset.data
     every = Group(
         label=None,
@@ -53,29 +51,34 @@ def complete_groups(
         variables=slice(0, len(data.variables)),
         members=np.arange(len(data.members)),
     )
-    groups: Iterator[Group] = iter([every])
     if dataset.by is not None:
         codes, labels = dataset.by
-        ungrouped, *rows = rows_by_code(codes + 1, len(labels) + 1)
-        predicted = ungrouped[~np.isnan(data.values[..., ungrouped]).all(axis=(0, 1))]
-        if predicted.size and missing != "drop-rows":
-            raise _gap(
-                f"{_row(dataset, predicted[0])} has no {dataset.layout.by!r}", predicted.size
-            )
-        ordered = sorted(zip(labels, rows, strict=True), key=lambda pair: natural_order(pair[0]))
-        groups = (replace(every, label=n, data=data.take(r), rows=r) for n, r in ordered if r.size)
-    elif dataset.layout.by is not None:
-        groups = (
+        pairs = zip(labels, rows_by_code(codes + 1, len(labels) + 1)[1:], strict=True)
+        ordered = sorted(pairs, key=lambda pair: natural_order(pair[0]))
+        return (replace(every, label=n, data=data.take(r), rows=r) for n, r in ordered if r.size)
+    if dataset.layout.by is not None:
+        return (
             replace(every, label=name, data=data.with_variable(v), variables=slice(v, v + 1))
             for v, name in enumerate(data.variables)
         )
-    for group in groups:
+    return iter([every])
+
+
+def complete_groups(
+    dataset: Dataset, missing: Missing | None, cells: Bools | None
+) -> Iterator[Group]:
+    """cells: (n_variables, n_folds); gaps in the cells that it does not admit do not matter."""
+    if dataset.by is not None and missing != "drop-rows":
+        loose = np.flatnonzero(dataset.by[0] < 0)
+        loose = loose[~np.isnan(dataset.data.values[..., loose]).all(axis=(0, 1))]
+        if loose.size:
+            raise _gap(f"{_row(dataset, loose[0])} has no {dataset.layout.by!r}", loose.size)
+    for group in split_groups(dataset):
         if group.label is not None and np.isnan(group.data.values).all():
             log.warning("No member predicts group %r, so it is left out.", group.label)
         else:
-            yield _completed(
-                dataset, group, missing, None if cells is None else cells[group.variables]
-            )
+            own = None if cells is None else cells[group.variables]
+            yield _completed(dataset, group, missing, own)
 
 
 def _completed(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.alignment import Attached, align, merge_labels
 from prospicio_cli.files.checks import check_predictions
 from prospicio_cli.files.fit import Fit
@@ -27,14 +26,12 @@ from prospicio_cli.files.pieces import (
 )
 from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
 from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
-from prospicio_cli.files.reader import attach_covariates, report_roles
+from prospicio_cli.files.reader import attach_covariates, report_roles, written_ids
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
-    KEPT,
     USUAL_NAMES,
     Roles,
     assign_roles,
-    is_row_label,
 )
 from prospicio_cli.files.sources import Source
 from prospicio_cli.files.targets import tails
@@ -170,13 +167,9 @@ class NewRowReader:
             crossed = [name for name in uncross(matrix) if name not in self._crossed]
             self._crossed.update(crossed)
             warn_of_crossing(crossed)
-        ids = Keys({"id": arrow.from_numpy(rows.numbers())}) if rows.keys is None else rows.keys
-        keyed = next((plan.roles.columns(["id"]) for plan in self.plans if plan.roles.of("id")), [])
-        names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in keyed]
-        parts = dict(zip(names or ["id"], ids.parts.values(), strict=True))
         return NewRows(
             matrix=matrix,
-            ids=Keys(parts | (carried_columns(rows) if self._carry else {})),
+            ids=Keys(written_ids(rows).parts | (carried_columns(rows) if self._carry else {})),
             files=[*rows.pieces, *attach_covariates(self.inputs, self.fit.layout, rows)],
             by=merge_labels(rows, rows.pieces, "by") if self._by_column else None,
         )

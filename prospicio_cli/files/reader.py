@@ -9,8 +9,10 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
 from prospicio_cli.files.alignment import Attached, Rows, align, merge, merge_labels
+from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.matrix import Matrix, fill_matrix
 from prospicio_cli.files.names import file_names, find_name
 from prospicio_cli.files.pieces import (
@@ -27,6 +29,7 @@ from prospicio_cli.files.response_kinds import observe
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
     FOLD_ROLES,
+    KEPT,
     ROLES,
     USUAL_NAMES,
     Roles,
@@ -52,16 +55,22 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Dataset:
-    """Predictions as read: gaps are still NaN, and a row without a fold has -1."""
+class Labelled:
+    """Predictions, with what a fit records about them."""
 
     data: Predictions
-    matrix: Matrix
-    targets: Targets | None
     classes: tuple[str, ...]
     layout: Layout
-    files: Sequence[Attached]  # Every table that was joined, for its covariates.
     by: tuple[Ints, list[str]] | None  # Each row's position in the labels of `--by`.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset(Labelled):
+    """Predictions as read: gaps are still NaN, and a row without a fold has -1."""
+
+    matrix: Matrix
+    targets: Targets | None
+    files: Sequence[Attached]  # Every table that was joined, for its covariates.
 
 
 def read_predictions(inputs: Inputs) -> Dataset:
@@ -132,7 +141,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
         targets=targets,
         classes=classes,
         files=files,
-        layout=_layout_used(files, reading.layout),
+        layout=layout_used([file.roles for file in files], reading.layout),
         by=None if by_variable else merge_labels(rows, files, "by"),
     )
 
@@ -236,17 +245,10 @@ def _repeat_of(reading: Reading) -> Callable[[Piece], Ints]:
 
 def _row_weights(rows: Rows, files: Sequence[Attached]) -> Floats | None:
     columns = [
-        (file, column, file.frame.as_numbers(column))
+        (file, column, checks.check_row_weights(file.frame, column))
         for file in files
         for column in file.roles.columns(["row_weight"])
     ]
-    for file, column, weights in columns:
-        if (bad := (weights < 0) | np.isinf(weights)).any():
-            raise InputError(
-                f"{file.frame.place(column, int(bad.argmax()))}: the row weight "
-                f"{weights[bad][0]:g} is negative or infinite.",
-                fix="Use finite weights of zero or more.",
-            )
     return merge(rows, columns, "row weight", "Make the files agree.", 1e-6) if columns else None
 
 
@@ -276,9 +278,18 @@ def _warn_of_split_groups(folds: Folds, groups: Ints, labels: list[str]) -> None
         )
 
 
-def _layout_used(files: Sequence[Attached], asked: Layout) -> Layout:
+def written_ids(rows: Rows) -> Keys:
+    """The ids under the names that the input gave them, else the rows' numbers as `id`."""
+    if rows.keys is None:
+        return Keys({"id": from_numpy(rows.numbers())})
+    columns = next(file.roles.columns(["id"]) for file in rows.pieces if file.roles.of("id"))
+    names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in columns]
+    return Keys(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))
+
+
+def layout_used(files: Sequence[Roles], asked: Layout) -> Layout:
     def found(role: str) -> tuple[str, ...]:
-        columns = next((file.roles.columns([role]) for file in files if file.roles.of(role)), [])
+        columns = next((roles.columns([role]) for roles in files if roles.of(role)), [])
         return tuple(column for column in columns if not is_row_label(column))
 
     single = {

@@ -15,7 +15,17 @@ _SECONDS_BETWEEN_LINES = 30.0
 
 
 class _Stderr(logging.Handler):
+    """Says each warning once, though work that is done in passes may meet its cause again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.WARNING:
+            if record.getMessage() in self._said:
+                return
+            self._said.add(record.getMessage())
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
 
@@ -33,7 +43,8 @@ def collected_warnings() -> Iterator[list[str]]:
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            warnings.append(record.getMessage())
+            if (message := record.getMessage()) not in warnings:
+                warnings.append(message)
 
     log.addHandler(collector := Collector(logging.WARNING))
     try:

@@ -1,6 +1,7 @@
 """Plain text for terminals and logs. Nothing is read as markup, and no number is cut short."""
 
 import math
+import textwrap
 from collections.abc import Collection, Sequence
 
 _BAR_WIDTH = 10
@@ -9,6 +10,10 @@ _BAR_WIDTH = 10
 def printable(text: str) -> str:
     """Shows control characters, which a terminal would otherwise obey."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 79, break_on_hyphens=False)
 
 
 def number(value: float | None) -> str:

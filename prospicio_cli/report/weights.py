@@ -17,13 +17,17 @@ _MOST_UNUSED_SHOWN = 30
 
 
 def weights_text(fit: Fit, level: float = INTERVAL) -> str:
+    return "\n\n".join([members_text(fit, level), *_losses(fit)])
+
+
+def members_text(fit: Fit, level: float = INTERVAL) -> str:
     blocks = [
         f"{fit.layout.by} = {text.printable(label)}\n{_members(fit, result, level)}\n"
         f"Loss {text.number(result.loss)} on {counted(result.rows_used, 'fitted row')}"
         + (f", {text.number(result.held_out.ensemble)} held out." if result.held_out else ".")
         for label, result in fit.groups.items()
     ] or [_members(fit, fit.overall, level)]
-    return "\n\n".join([*blocks, *_losses(fit)])
+    return "\n\n".join(blocks)
 
 
 def _members(fit: Fit, result: Result, level: float) -> str:
@@ -45,7 +49,7 @@ def _members(fit: Fit, result: Result, level: float) -> str:
             member.name,
             text.share(member.weight),
             text.bar(member.weight) if result.intercept is None else "",
-            " to ".join(text.share(b) for b in _interval(member, level) if b is not None),
+            " to ".join(text.share(b) for b in weight_interval(member, level) if b is not None),
             text.number(member.loss),
             text.number(member.loss_without),
             text.number(member.score),
@@ -64,7 +68,7 @@ def _members(fit: Fit, result: Result, level: float) -> str:
     return text.table(header, rows, left=(0, 2, 7)) + more
 
 
-def _interval(member: MemberFit, level: float) -> Sequence[float | None]:
+def weight_interval(member: MemberFit, level: float) -> Sequence[float | None]:
     if member.quantiles is None:
         return None, None
     levels = np.linspace(0, 1, len(member.quantiles))
@@ -104,7 +108,7 @@ def weights_columns(fit: Fit, level: float = INTERVAL) -> Columns:
     members = [member for _, member in rows]
     more: list[tuple[str, Any]] = []
     if members[0].quantiles is not None:
-        bounds = zip(*(_interval(member, level) for member in members), strict=True)
+        bounds = zip(*(weight_interval(member, level) for member in members), strict=True)
         more += zip(("lower", "upper"), map(_numbers, bounds), strict=True)
     if fit.options.method == "linear":
         more += [("intercept", _numbers([fit.results[label].intercept for label, _ in rows]))]

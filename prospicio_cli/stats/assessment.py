@@ -69,25 +69,35 @@ def fitted_losses(data: Predictions, combiner: Combiner, mask: Counts) -> Tally:
     return total(ordered_map(tally, _blocks(data)), 2)
 
 
+class Baselines:
+    """The plain mean, the best member and the best constant, as one fitting side chooses them."""
+
+    def __init__(self, data: Predictions, side: Side, eligible: Bools, own_losses: Floats) -> None:
+        self._response, self._mean = data.response, plain_mean(eligible)
+        names = [data.members[member] for member in np.flatnonzero(eligible)]
+        self._best = np.flatnonzero(eligible)[best_member(names, -own_losses[eligible])]
+        self._constants = [
+            _constant(data, variable, admitted if admitted.any() else side.seen[variable])
+            for variable, admitted in enumerate(side.admitted)
+        ]
+
+    def predict(self, predicted: Floats, variable: int) -> list[Floats]:
+        mean = self._mean.combine(predicted, self._response, variable)
+        return [mean, predicted[:, self._best], self._constants[variable]]
+
+
 def held_out_losses(
     cells: Cells, split: Split, side: Side, combiner: Combiner, own_losses: Floats
 ) -> Tally:
     """The CONTENDERS on the test fold, all chosen on the split's fitting side."""
-    data, eligible = cells.data, combiner.eligible
-    mean = plain_mean(eligible)
-    names = [data.members[member] for member in np.flatnonzero(eligible)]
-    best = np.flatnonzero(eligible)[best_member(names, -own_losses[eligible])]
+    data, baselines = cells.data, Baselines(cells.data, side, combiner.eligible, own_losses)
     # A response that the fitting side never saw has no constant to stand beside.
     variables = np.flatnonzero(cells.scorable(split) & side.seen.any(axis=1)).tolist()
-    constants = {
-        v: _constant(data, v, side.admitted[v] if side.admitted[v].any() else side.seen[v])
-        for v in variables
-    }
 
     def tally(block: tuple[int, Ints]) -> Tally:
         def predict(predicted: Floats) -> list[Floats]:
-            blends = [one.combine(predicted, data.response, block[0]) for one in (combiner, mean)]
-            return [*blends, predicted[:, best], constants[block[0]]]
+            blend = combiner.combine(predicted, data.response, block[0])
+            return [blend, *baselines.predict(predicted, block[0])]
 
         return _tally(data, *block, data.present, predict)
 

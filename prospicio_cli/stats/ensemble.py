@@ -37,11 +37,13 @@ class Ensemble:
     near_duplicates: dict[int, int]
 
 
-def fit_ensemble(fitter: Fitter, advance: Callable[[float], None]) -> Ensemble:
+def fit_ensemble(
+    fitter: Fitter, advance: Callable[[float], None], *, hold_out: bool = True
+) -> Ensemble:
     """`advance` is told each share of the work as it is finished."""
     cells, data, whole = fitter.cells, fitter.data, fitter.cells.whole
     _require_something_to_fit(fitter)
-    splits = make_splits(data.folds, gap=fitter.recipe.gap or 0) if data.folds else []
+    splits = make_splits(data.folds, gap=fitter.recipe.gap or 0) if data.folds and hold_out else []
     sides = chain([(None, whole)], _fitting_sides(cells, splits))
     tallies = []
     while batch := list(islice(sides, BATCH)):

@@ -63,6 +63,10 @@ class Fitter:
             self.data.members, scores, direction, recipe.min_score, recipe.scope
         )
 
+    def eligible_on(self, side: Side) -> Bools:
+        scores = self.scores(side)
+        return self._at_least_one(self.eligible(scores), scores)
+
     def fit(self, sides: Sequence[Side]) -> list[Fitted]:
         scores = [self.scores(side) for side in sides]
         eligible = [self._at_least_one(self.eligible(score), score) for score in scores]

@@ -13,12 +13,27 @@ from prospicio_cli.stats.arrays import Bools, Floats, Ints
 MPA_SHARE = 0.9
 
 
+def _descending(probabilities: Floats) -> Ints:
+    """Flat positions that put each row in descending order.
+
+    Two radix passes over the float32 bits nearly sort it, and a merge sort of nearly sorted values
+    is quick. On some processors that is three times as fast as `argsort`.
+    """
+    starts = np.arange(0, probabilities.size, probabilities.shape[1])[:, None]
+    bits = ~probabilities.astype(np.float32, order="C").view(np.uint32)
+    order: Ints = np.argsort(bits.astype(np.uint16), axis=1, kind="stable") + starts
+    for key in ((bits >> 16).astype(np.uint16), np.negative(probabilities, order="C")):
+        order = order.take(np.argsort(key.take(order), axis=1, kind="stable") + starts)
+    return order
+
+
 class Ranking:
     """Each member's rows from its highest prediction down. One sort serves many sweeps."""
 
     def __init__(self, predicted: Floats) -> None:
-        self.order: Ints = np.argsort(-predicted, axis=1)
-        self.cuts: Floats = -np.sort(-predicted, axis=1)
+        flat = _descending(predicted)
+        self.order: Ints = flat - np.arange(0, predicted.size, predicted.shape[1])[:, None]
+        self.cuts: Floats = predicted.take(flat)
         # Tied rows are decided together, so only the last of a run is a possible cut.
         self.is_cut: Bools = np.ones(predicted.shape, dtype=bool)
         np.not_equal(self.cuts[:, 1:], self.cuts[:, :-1], out=self.is_cut[:, :-1])
@@ -64,8 +79,10 @@ class Sweep:
 
     def running(self, per_row: Floats) -> Floats:
         """The total of `per_row` at or above each place in each member's ranking."""
-        ranked = per_row.take(self.ranking.order, mode="wrap")  # This mode skips a range check.
-        return np.cumsum(ranked, axis=1, out=ranked)
+        # Running sums of integers are several times faster than those of floats.
+        whole = np.abs(per_row).sum() < 2**53 and not (per_row > np.floor(per_row)).any()
+        ranked = (per_row.astype(np.int64) if whole else per_row).take(self.ranking.order)
+        return np.cumsum(ranked, axis=1, out=ranked).astype(np.float64, copy=False)
 
     @cached_property
     def hits(self) -> Floats:

@@ -56,7 +56,7 @@ class _MustReadAllMembersError(Exception):
 class Application:
     def __init__(
         self,
-        path: Path,
+        fit: Fit,
         reading: Reading,
         run: Run,
         formats: Sequence[str],
@@ -67,9 +67,9 @@ class Application:
         refuse_if(run.json and not run.out, "--json needs -o: the table would also go to stdout.")
         use_cpus(run.jobs)
         self.run, self.missing = run, reading.missing
-        self.fit = fit = load_fit(path)
+        self.fit = fit
         inputs = Inputs(reading, dict(fit.reading.where).get(OUTPUT_TYPE, ("quantile",)))
-        check_output(run.out, [path, *inputs.paths()])
+        check_output(run.out, inputs.paths())
         self.format = output_format(run.out, formats)
         self.is_regression = fit.options.method == "linear" and not equal
         if self.is_regression and self.missing in ("rescale", "drop-members"):
@@ -78,7 +78,7 @@ class Application:
                 fix="Use --missing drop-rows, or fill the gaps.",
             )
         only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
-        self.response = _response_of_files(fit, reading)
+        self.response = response_of_files(fit, reading)
         self.reader = NewRowReader(fit, inputs, self.response, carry=long)
         self._weights = {
             label: {m.name: 1.0 if equal else m.weight for m in result.members if equal or m.weight}
@@ -106,7 +106,7 @@ class Application:
         if self.missing == "drop-members":
             self._drop_members_with_gaps(members)
         combiners = {
-            label: _combiner(
+            label: stored_combiner(
                 self.fit,
                 result if self.is_regression else replace(result, intercept=None),
                 self._weights[label],
@@ -236,7 +236,12 @@ class Application:
         )
 
 
-def _response_of_files(fit: Fit, reading: Reading) -> Response:
+def open_fit(path: Path, run: Run) -> Fit:
+    check_output(run.out, [path])
+    return load_fit(path)
+
+
+def response_of_files(fit: Fit, reading: Reading) -> Response:
     """Weights fitted on log densities may also combine the same members' predictions."""
     fitted = RESPONSES[fit.response]
     asked = LPD if reading.lpd else RESPONSES[reading.response] if reading.response else fitted
@@ -248,7 +253,7 @@ def _response_of_files(fit: Fit, reading: Reading) -> Response:
     return asked
 
 
-def _combiner(
+def stored_combiner(
     fit: Fit, result: Result, shares: dict[str, float], members: Collection[str]
 ) -> Combiner:
     weights = np.array([shares.get(member, 0.0) for member in members])

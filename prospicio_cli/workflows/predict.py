@@ -2,13 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.columns import from_numpy
+from prospicio_cli.files.fit import Fit
+from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.long_layout import as_input_layout
 from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_table
 from prospicio_cli.report.messages import collected_warnings
@@ -16,13 +18,25 @@ from prospicio_cli.settings import Reading, Run
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.combiner import Combiner
 from prospicio_cli.stats.responses import LPD
-from prospicio_cli.workflows.applying import Application, Applied
+from prospicio_cli.workflows.applying import Application, Applied, open_fit
 
 log = logging.getLogger(__name__)
 
 
 def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -> None:
-    job = Application(path, reading, run, TABLE_FORMATS, long=long)
+    write_predictions(open_fit(path, run), reading, run, long=long)
+
+
+def output_names(outputs: Sequence[str]) -> Sequence[str]:
+    return outputs if len(outputs) > 1 else ("prediction",)
+
+
+def prediction_columns(ids: Keys, outputs: Sequence[str], values: Floats) -> Columns:
+    return [*ids.parts.items(), *zip(output_names(outputs), map(from_numpy, values), strict=True)]
+
+
+def write_predictions(fit: Fit, reading: Reading, run: Run, *, long: bool = False) -> None:
+    job = Application(fit, reading, run, TABLE_FORMATS, long=long)
     empty: Counter[str] = Counter()
     long_plan = next((p for p in job.reader.plans if p.shape == "long"), None)
     assumed_lpd = job.response is LPD and not reading.lpd
@@ -37,8 +51,7 @@ def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -
         lowest = np.inf
         for batch in batches:
             (values,) = batch.values
-            several = len(batch.outputs) > 1 or job.response.is_quantile
-            names = batch.outputs if several else ("prediction",)
+            names = output_names(batch.outputs)
             empty.update(dict(zip(names, np.isnan(values).sum(axis=1).tolist(), strict=True)))
             lowest = np.fmin.reduce(values, axis=None, initial=lowest)
             if long:
@@ -46,7 +59,7 @@ def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -
                     batch.ids, batch.outputs, values, long_plan, job.fit.layout
                 )
             else:
-                yield [*batch.ids.parts.items(), *zip(names, map(from_numpy, values), strict=True)]
+                yield prediction_columns(batch.ids, batch.outputs, values)
         if assumed_lpd and lowest > 0 and all(m.loss > 0 for m in job.fit.overall.members):
             raise InputError(
                 "The fit is of log densities, and these values do not look like them: all are "

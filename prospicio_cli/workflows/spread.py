@@ -14,13 +14,13 @@ from prospicio_cli.settings import Reading, Run
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.combiner import Combiner
 from prospicio_cli.stats.spread import STATISTICS, member_spread
-from prospicio_cli.workflows.applying import Application, Applied
+from prospicio_cli.workflows.applying import Application, Applied, open_fit
 
 log = logging.getLogger(__name__)
 
 
 def run_spread(path: Path, reading: Reading, run: Run, *, alpha: float, equal: bool) -> None:
-    job = Application(path, reading, run, (*TABLE_FORMATS, ".npy"), equal=equal)
+    job = Application(open_fit(path, run), reading, run, (*TABLE_FORMATS, ".npy"), equal=equal)
     if job.is_regression:
         raise InputError(
             "A linear fit's coefficients are not shares, so they give no weighted spread.",

@@ -43,12 +43,18 @@ def run_stack(reading: Reading, recipe: Recipe, scoring: Scoring, run: Run) -> F
     return fit
 
 
+def _scaled(advance: Callable[[float], None], share: float) -> Callable[[float], None]:
+    return lambda done: advance(done * share)
+
+
 def fit_stack(
     training: Training,
     recipe: Recipe,
     run: Run,
     hashes: Callable[[], tuple[InputFile, ...]],
     warnings: list[str],
+    *,
+    hold_out: bool = True,
 ) -> Fit:
     dataset, metric = training.dataset, training.metric(recipe)
     data = dataset.data
@@ -63,7 +69,7 @@ def fit_stack(
                 continue
             try:
                 fitter = training.fitter(group, cells, recipe, run)
-                ensemble = fit_ensemble(fitter, lambda done, share=share: advance(done * share))  # type: ignore[misc]
+                ensemble = fit_ensemble(fitter, _scaled(advance, share), hold_out=hold_out)
             except InputError as error:
                 error.message = error.message.removesuffix(".") + where + "."
                 raise

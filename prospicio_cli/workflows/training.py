@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.cell_files import read_cells, read_scores
 from prospicio_cli.files.fit import ReadOptions
-from prospicio_cli.files.gaps import Group, complete_groups
+from prospicio_cli.files.gaps import Group, complete_groups, split_groups
 from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.reader import Dataset
+from prospicio_cli.files.reader import Dataset, Labelled
 from prospicio_cli.files.roles import option
 from prospicio_cli.settings import DENSITY_METHODS, Reading, Recipe, Run, Scoring, only_with
 from prospicio_cli.stats.cells import Cells, Scorer
@@ -46,7 +46,7 @@ class TrainingFiles(Inputs):
 
 
 class Training:
-    def __init__(self, files: TrainingFiles, dataset: Dataset) -> None:
+    def __init__(self, files: TrainingFiles, dataset: Labelled) -> None:
         self.files, self.dataset = files, dataset
         data = dataset.data
         if files.auto_cells and (data.response is LPD or not data.folds):
@@ -59,6 +59,8 @@ class Training:
             )
 
     def groups(self) -> Iterator[Group]:
+        if not isinstance(self.dataset, Dataset):  # Members that we ran leave no gaps.
+            return split_groups(self.dataset)
         return complete_groups(self.dataset, self.files.reading.missing, self._listed)
 
     def cells(self, group: Group) -> Cells:

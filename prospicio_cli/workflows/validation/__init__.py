@@ -1,0 +1,1 @@
+"""The pieces of `validate`: parts of the data, schemes, candidates and their scores."""

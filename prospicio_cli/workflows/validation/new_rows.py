@@ -1,0 +1,37 @@
+"""Reads the members' predictions of new rows, for a second-level model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.columns import concatenate
+from prospicio_cli.files.data import Table
+from prospicio_cli.files.gaps import split_groups
+from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.keys import Keys
+from prospicio_cli.files.new_rows import NewRowReader
+from prospicio_cli.files.reader import Labelled
+from prospicio_cli.settings import Reading, Recipe, Run, refuse_if
+from prospicio_cli.workflows.stack import fit_stack
+from prospicio_cli.workflows.training import Training
+from prospicio_cli.workflows.validation.parts import Part
+
+
+def read_new_part(training: Training, reading: Reading, run: Run) -> Part:
+    dataset = training.dataset
+    refuse_if(dataset.by is not None, "With --meta and --by COL, --test is not supported.")
+    # The plain mean's fit names every member, and records how their files are laid out.
+    fit = fit_stack(training, Recipe(method="mean"), run, tuple, [], hold_out=False)
+    reader = NewRowReader(fit, Inputs(reading), dataset.data.response)
+    batches = list(reader.batches(dataset.data.members))
+    for batch in batches:
+        for gap in np.argwhere(np.isnan(batch.matrix.values))[:1]:
+            raise InputError(f"{batch.matrix.origin(*gap)}: no prediction.", fix="Fill it in.")
+    ids = {name: concatenate([b.ids.parts[name] for b in batches]) for name in batches[0].ids.parts}
+    table = Table(keys=Keys(ids), features={})
+    # No combiner reads the targets of the part that it predicts, so any row's will do.
+    data = dataset.data.take(np.zeros(len(table), dtype=np.intp))
+    data = replace(data, values=np.concatenate([b.matrix.values for b in batches], axis=-1))
+    labelled = Labelled(data=data, classes=dataset.classes, layout=dataset.layout, by=None)
+    return Part(rows=np.arange(len(table)), groups=list(split_groups(labelled)), table=table)
