@@ -1,0 +1,148 @@
+"""`prospicio predict --mix-draws`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files.alignment import Rows, merge_labels
+from prospicio_cli.files.atomic import check_output
+from prospicio_cli.files.columns import from_numpy
+from prospicio_cli.files.draw_rows import join_to_draws
+from prospicio_cli.files.draws import Draws, MemberDraws
+from prospicio_cli.files.fit import Fit, Result
+from prospicio_cli.files.fit_file import load_fit
+from prospicio_cli.files.sources import Source, open_source
+from prospicio_cli.files.writer import TABLE_FORMATS, output_format, write_array, write_table
+from prospicio_cli.report.messages import collected_warnings
+from prospicio_cli.report.summary import print_json
+from prospicio_cli.settings import Reading, Run, only_with, refuse_if
+from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.mixing import choose_members
+from prospicio_cli.stats.parallel import row_blocks
+from prospicio_cli.workflows.reading_options import given_options
+from prospicio_cli.workflows.resources import use_cpus
+
+log = logging.getLogger(__name__)
+
+_FOR_A_TABLE = {"PRED", "--covariates", "--id", "--by", "--where"}
+
+
+def run_mix_draws(
+    fit_path: Path, draws: Sequence[str], parameter: str | None, reading: Reading, run: Run
+) -> None:
+    """draws: NAME=GLOB for each member with weight. The output is draws by rows, as they are."""
+    refuse_if(run.json and not run.out, "--json needs -o: the table would also go to stdout.")
+    use_cpus(run.jobs)
+    fit = load_fit(fit_path)
+    _require_a_mixture(fit)
+    with collected_warnings() as warnings:
+        table = _open_table(fit, reading)
+        given = MemberDraws(draws, parameter, "y_rep", reading.spelling)
+        check_output(run.out, [fit_path, *given.paths(), *([table.path] if table else [])])
+        extension = output_format(run.out, (*TABLE_FORMATS, ".npy"))
+        rows = join_to_draws(given.ids, table, fit.layout, reading) if table else None
+        weights = _weights(fit, rows, len(given.ids))
+        _require_members(fit, weights, given)
+        mixed, shares = _mix(weights, given, run.seed)
+    n_rows, n_draws = mixed.shape
+    if run.out and extension == ".npy":
+        write_array(run.out, (mixed[:, block].T for block in row_blocks(n_draws, n_rows)))
+    else:
+        columns = zip(given.columns, map(from_numpy, mixed), strict=True)
+        write_table(run.out, [[("draw", from_numpy(np.arange(n_draws) + 1)), *columns]])
+    log.info("Mixed %s of %s.", counted(n_draws, "draw"), counted(n_rows, "row"))
+    if run.json:
+        print_json({"rows": n_rows, "draws": n_draws, "shares": shares, "warnings": warnings})
+
+
+def _require_a_mixture(fit: Fit) -> None:
+    if fit.options.method in ("median", "committee", "linear"):
+        raise InputError(
+            f"A {fit.options.method} fit is not a mixture, so there is none to draw from.",
+            fix="Fit with --method stack, or another method whose weights sum to 1.",
+        )
+    if fit.by_variable:
+        raise InputError(
+            "The fit has weights for each response, and draws do not say which they are of.",
+            fix="Fit one response at a time, or leave out --by variable.",
+        )
+
+
+def _open_table(fit: Fit, reading: Reading) -> Source | None:
+    """The table that each row's weights come from, if they vary."""
+    varies = bool(fit.groups or fit.layout.continuous or fit.layout.discrete)
+    for flag in given_options(reading):
+        refuse_if(flag not in _FOR_A_TABLE, f"{flag} has no effect with --mix-draws.")
+        only_with(flag, True, "weights that vary by row", varies)
+    only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
+    paths = [*reading.paths, *filter(None, [reading.covariates])]
+    if varies and len(paths) != 1:
+        needed = filter(None, [fit.layout.by, *fit.layout.continuous, *fit.layout.discrete])
+        raise InputError(
+            f"The weights depend on {listed(needed)}, so --mix-draws needs one table of them.",
+            fix="Give one file, with a row for each column of draws, as --covariates FILE.",
+        )
+    return open_source(paths[0], reading.spelling) if varies else None
+
+
+def _weights(fit: Fit, rows: Rows | None, n_rows: int) -> dict[str, Floats]:
+    """Each member's weight in each row, if it has any."""
+    names = [member.name for member in fit.overall.members]
+
+    def of_result(result: Result) -> list[float]:
+        weights = {member.name: member.weight for member in result.members}
+        return [weights.get(name, 0.0) for name in names]
+
+    by_group = np.array([of_result(result) for result in fit.results.values()]).T
+    weights = by_group[:, _groups(fit, rows) if rows else np.zeros(n_rows, dtype=np.intp)]
+    return {name: row for name, row in sorted(zip(names, weights, strict=True)) if row.any()}
+
+
+def _groups(fit: Fit, rows: Rows) -> Ints:
+    merged = merge_labels(rows, rows.pieces, "by")
+    assert merged is not None
+    codes, labels = merged[0], [*merged[1], ""]
+    places = {label: place for place, label in enumerate(fit.groups)}
+    groups: Ints = np.array([places.get(label, -1) for label in labels])[codes]
+    if groups[row := int(groups.argmin())] < 0:
+        raise InputError(
+            f"{rows.pieces[0].frame.source.name}: {rows.describe(row)} has {fit.layout.by} "
+            f"{labels[codes[row]]!r}, and the fit has weights only for {listed(fit.groups)}.",
+            fix="Correct it, or fit without --by.",
+        )
+    return groups
+
+
+def _require_members(fit: Fit, weights: dict[str, Floats], given: MemberDraws) -> None:
+    names = [member.name for member in fit.overall.members]
+    if unknown := [name for name in given.files if name not in names]:
+        raise InputError(
+            f"The fit has no member {listed(unknown)}; it has {listed(names)}.",
+            fix="Correct the name in --mix-draws NAME=GLOB.",
+        )
+    if absent := [name for name in weights if name not in given.files]:
+        raise InputError(
+            f"There are no draws for {listed(absent)}, which the fit gives weight.",
+            fix="Repeat --mix-draws NAME=GLOB for each.",
+        )
+
+
+def _mix(
+    weights: dict[str, Floats], given: MemberDraws, seed: int
+) -> tuple[Floats, dict[str, float]]:
+    """The mixture (n_rows, n_draws), and the share of its values that each member gave."""
+    members: list[Draws] = [given.read(name) for name in weights]
+    n_draws, rng = min(map(len, members)), np.random.default_rng(seed)
+    if n_draws < max(map(len, members)):
+        log.info("The members' numbers of draws differ, so the mixture has the smallest.")
+    chosen = choose_members(np.stack(list(weights.values())), n_draws, rng)
+    mixed, shares = np.empty(chosen.shape), {}
+    for position, (name, draws) in enumerate(zip(weights, members, strict=True)):
+        lines = rng.permutation(len(draws))[:n_draws]
+        for rows in row_blocks(len(mixed), n_draws):
+            np.copyto(mixed[rows], draws.of_rows(rows)[:, lines], where=chosen[rows] == position)
+        shares[name] = float(np.mean(chosen == position))
+    return mixed, shares
