@@ -1,0 +1,67 @@
+"""What a report shows, beyond the fit itself."""
+
+import math
+from dataclasses import dataclass
+
+from prospicio_cli.files.fit import Fit, MemberFit
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.calibration import Calibration
+
+# More than this cannot be told apart in a picture. The table lists every member.
+MOST_BARS = 20
+MOST_COLUMNS = 12
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Evidence:
+    """The fit on the given prediction files."""
+
+    files: tuple[str, ...]
+    n_rows: int
+    were_fitted: bool  # These rows chose the weights.
+    loss_name: str
+    loss: float
+    excess: dict[str, tuple[float, float]]  # Over the ensemble's loss, and its standard error.
+    clustered_by: str | None
+    best: str
+    correlated: tuple[str, ...]
+    correlations: Floats
+    calibration: Calibration
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WeightCurve:
+    covariate: str
+    values: Floats | tuple[str, ...]  # A grid, or the levels.
+    weights: dict[str, Floats]  # By member: the mean and its two bounds, (3, n_values).
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Content:
+    name: str  # Of the fit's file.
+    fit: Fit
+    evidence: Evidence | None
+    curves: tuple[WeightCurve, ...] = ()
+
+    @property
+    def held_out_loss(self) -> float | None:
+        """The ensemble's, if it is of the rows that the members' losses are of.
+
+        Forward in time it is not, since the first folds are never held out.
+        """
+        result = self.fit.overall
+        if result.held_out is None or self.fit.layout.time_fold:
+            return None
+        same_rows = not self.evidence or has_fitted_loss(self.fit, self.evidence.loss)
+        return result.held_out.ensemble if same_rows else None
+
+
+def has_fitted_loss(fit: Fit, loss: float) -> bool:
+    """This tells the rows that a fit was made on, in whatever file they come."""
+    return fit.overall.loss is not None and math.isclose(loss, fit.overall.loss, rel_tol=1e-9)
+
+
+def ranked(fit: Fit) -> list[MemberFit]:
+    """Heaviest first, then best first."""
+    return sorted(fit.overall.members, key=lambda m: (-abs(m.weight), m.loss, m.name))

@@ -1,0 +1,157 @@
+"""The main picture: each member's weight beside its loss, and how the weights vary."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.lines import Line2D
+
+from prospicio_cli.errors import counted
+from prospicio_cli.files.fit import Fit, MemberFit
+from prospicio_cli.report import text
+from prospicio_cli.report.page_content import MOST_BARS, Content, WeightCurve, ranked
+from prospicio_cli.report.plot_canvas import BLUE, COLOURS, GREY, INK, ORANGE, SLANT, WIDTH, label
+from prospicio_cli.report.weights import INTERVAL, weight_interval
+from prospicio_cli.stats.responses import RESPONSES
+
+_PANELS_ACROSS = 3
+_MOST_LEVELS = 12
+
+
+def draw_main(figure: Figure, content: Content) -> None:
+    if not content.curves:
+        figure.set_size_inches(WIDTH, _members_height(content.fit))
+        _draw_members(figure, content)
+        return
+    heights = [_members_height(content.fit), _curves_height(content.curves)]
+    figure.set_size_inches(WIDTH, sum(heights))
+    above, below = figure.subfigures(2, 1, height_ratios=heights, squeeze=False)[:, 0]
+    _draw_members(above, content)
+    _draw_curves(below, content.curves)
+
+
+def _members_height(fit: Fit) -> float:
+    return 1.1 + 0.27 * min(len(fit.overall.members), MOST_BARS)
+
+
+def _draw_members(figure: Figure | SubFigure, content: Content) -> None:
+    fit = content.fit
+    members, others = ranked(fit)[:MOST_BARS], ranked(fit)[MOST_BARS:]
+    left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
+    left.set_yticks(range(len(members)), [label(member.name) for member in members])
+    left.set_ylim(len(members) - 0.4, -0.6)
+    _draw_weights(left, content, members)
+    if others:
+        held = f", weighing {text.share(sum(m.weight for m in others))}"
+        more = counted(len(others), "more member") + (held if fit.overall.intercept is None else "")
+        left.set_xlabel(f"And {more}")
+    _draw_losses(right, content, members)
+    for axes in (left, right):
+        axes.grid(axis="x")
+        axes.tick_params(axis="y", length=0)
+        axes.locator_params(axis="x", nbins=4)
+        axes.spines["left"].set_visible(False)
+
+
+def _write_values(axes: Axes, values: Sequence[str]) -> None:
+    """In a column of their own, where no bar or interval can run over them."""
+    column = axes.secondary_yaxis("right")
+    column.set_yticks(range(len(values)), values)
+    column.tick_params(length=0)
+    column.spines["right"].set_visible(False)
+
+
+def _draw_weights(axes: Axes, content: Content, members: Sequence[MemberFit]) -> None:
+    fit = content.fit
+    axes.barh(range(len(members)), [member.weight for member in members], 0.66, color=BLUE)
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    title = "Weight" if fit.overall.intercept is None else "Coefficient"
+    if fit.groups or content.curves:
+        title = f"Average {'coefficient' if fit.options.method == 'linear' else 'weight'}"
+    if members[0].quantiles:
+        low, high = np.array([weight_interval(member, INTERVAL) for member in members]).T
+        axes.hlines(range(len(members)), low, high, INK, linewidth=1.2)
+        title += f", with {INTERVAL:.0%} interval"
+    axes.set_title(title)
+    _write_values(axes, [text.share(member.weight) for member in members])
+
+
+def _draw_losses(axes: Axes, content: Content, members: Sequence[MemberFit]) -> None:
+    fit, evidence, unknown = content.fit, content.evidence, (math.nan, math.nan)
+    name, line, rows = RESPONSES[fit.response].loss.name, fit.overall.loss, "as fitted"
+    losses, errors = [member.loss for member in members], [math.nan] * len(members)
+    if evidence:
+        name, line = evidence.loss_name, evidence.loss
+        rows = rows if evidence.were_fitted else "on these rows"
+        losses = [line + evidence.excess.get(member.name, unknown)[0] for member in members]
+        errors = [evidence.excess.get(member.name, unknown)[1] for member in members]
+    if (held_out := content.held_out_loss) is not None:
+        line, rows = held_out, "held out"
+    _draw_points(axes, losses, errors, line)
+    _write_values(axes, [text.number(loss) for loss in losses])
+    axes.set_title(name[0].upper() + name[1:] + " (lower is better)")
+    axes.set_xlabel(f"Ensemble, {rows}: {text.number(line)}", color=ORANGE)
+
+
+def _draw_points(
+    axes: Axes, values: Sequence[float], errors: Sequence[float], line: float | None
+) -> None:
+    """A member that is far worse than the rest is an arrow at the edge, and sets no scale."""
+    x, reach, y = np.array(values), 2 * np.nan_to_num(errors, posinf=0), np.arange(len(values))
+    shown = np.isfinite(x)
+    if line is not None and math.isfinite(line):
+        axes.axvline(line, color=ORANGE, linewidth=1.4)
+        if shown.any():
+            typical = np.quantile(np.abs(x[shown] - line), 0.5, method="lower")
+            shown &= x - line <= max(20 * typical, abs(line), 0 if typical else math.inf)
+    axes.errorbar(x[shown], y[shown], xerr=reach[shown], fmt="o", color=INK, ms=4.5, elinewidth=1)
+    beyond = y[~shown & ~np.isnan(x)]
+    edge = axes.get_yaxis_transform()
+    axes.plot(np.full(beyond.size, 0.985), beyond, ">", color=INK, transform=edge, scalex=False)
+    axes.margins(x=0.08)
+
+
+def _curves_height(curves: Sequence[WeightCurve]) -> float:
+    return 0.6 + 2.4 * math.ceil(len(curves) / _PANELS_ACROSS)
+
+
+def _draw_curves(figure: SubFigure, curves: Sequence[WeightCurve]) -> None:
+    down = math.ceil(len(curves) / _PANELS_ACROSS)
+    grid = figure.subplots(down, math.ceil(len(curves) / down), sharey=True, squeeze=False)
+    for axes, curve in zip(grid.flat, curves, strict=False):
+        _draw_curve(axes, curve)
+    for axes in grid.flat[len(curves) :]:
+        axes.remove()
+    for axes in grid[:, 0]:
+        axes.set_ylabel(f"Weight, with {INTERVAL:.0%} interval")
+    names = [label(name) for name in curves[0].weights]
+    handles = [Line2D([], [], color=colour, linewidth=3) for colour in COLOURS[: len(names)]]
+    across = len(names) if sum(map(len, names)) < 70 else 3
+    figure.legend(handles, names, loc="outside lower center", ncols=across)
+
+
+def _draw_curve(axes: Axes, curve: WeightCurve) -> None:
+    title, values = label(curve.covariate), curve.values
+    for place, (mean, low, high) in enumerate(curve.weights.values()):
+        colour = COLOURS[place]
+        if isinstance(values, tuple):
+            shown = slice(_MOST_LEVELS)
+            x = np.arange(len(values[shown])) + 0.6 * ((place + 0.5) / len(curve.weights) - 0.5)
+            axes.vlines(x, low[shown], high[shown], colour, linewidth=1.2)
+            axes.plot(x, mean[shown], "o", color=colour, ms=4)
+        else:
+            axes.fill_between(values, low, high, color=colour, alpha=0.14, linewidth=0)
+            axes.plot(values, mean, color=colour)
+    if isinstance(values, tuple):
+        names = [label(level, 14) for level in values[:_MOST_LEVELS]]
+        slanted = len(names) * max(map(len, names)) > 26
+        axes.set_xticks(range(len(names)), names, **(SLANT if slanted else {}))
+        axes.set_xlim(-0.5, len(names) - 0.5)
+        title += f", {len(names)} of {len(values)}" if len(values) > len(names) else ""
+    else:
+        axes.margins(x=0)
+        axes.locator_params(axis="x", nbins=5)
+    axes.set(title=title, ylim=(0, 1))
+    axes.grid(axis="y")

@@ -1,0 +1,158 @@
+"""Applies a fit to predictions whose outcomes are known, for `report`."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.atomic import check_output
+from prospicio_cli.files.fit import Fit
+from prospicio_cli.files.gaps import Group, complete_groups
+from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.names import file_names, names_in_fit, split_argument
+from prospicio_cli.files.pieces import head_and_tail
+from prospicio_cli.files.reader import Dataset, read_predictions
+from prospicio_cli.files.roles import COVARIATE_ROLES, FOLD_ROLES, ROLES, find_column, named_for
+from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, has_fitted_loss, ranked
+from prospicio_cli.settings import Layout, Reading, only_with, refuse_if
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.calibration import calibrate
+from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
+from prospicio_cli.stats.responses import BINARY, LPD
+from prospicio_cli.workflows.applying import response_of_files, stored_combiner
+
+log = logging.getLogger(__name__)
+
+
+def gather_evidence(fit: Fit, reading: Reading, out: Path) -> Evidence:
+    refuse_if(reading.missing == "rescale", "--missing rescale is for predict and spread.")
+    only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
+    given = Inputs(reading)
+    check_output(out, given.paths())
+    same_files = {source.sha256() for source in given.predictions} <= {f.sha256 for f in fit.inputs}
+    inputs = Inputs(_as_when_fitting(fit, reading, given, same_files))
+    dataset = read_predictions(inputs)
+    entries, n_rows = _entries(fit, dataset, inputs.reading)
+    comparison, members = compare(entries), entries.members
+    predicts = np.flatnonzero(~np.isnan(comparison.excess)).tolist()
+    best, compared = min(predicts, key=comparison.excess.__getitem__), predicts[:MOST_COLUMNS]
+    same_rows = same_files and inputs.reading.where == fit.reading.where
+    return Evidence(
+        files=tuple(Path(source.name).name for source in inputs.predictions),
+        n_rows=n_rows,
+        were_fitted=same_rows or has_fitted_loss(fit, comparison.loss),
+        loss_name=entries.response.loss.name,
+        loss=comparison.loss,
+        excess={members[m]: (comparison.excess[m], comparison.standard_error[m]) for m in predicts},
+        clustered_by=dataset.layout.group or dataset.layout.time_fold,
+        best=members[best],
+        correlated=tuple(members[m] for m in compared),
+        correlations=error_correlations(entries, compared),
+        calibration=calibrate(entries, best),
+        outputs=dataset.data.outputs,
+    )
+
+
+def _as_when_fitting(fit: Fit, reading: Reading, given: Inputs, same_files: bool) -> Reading:
+    """The options, completed from the fit. Its choices of rows hold only for its own files."""
+    response, members = response_of_files(fit, reading), [m.name for m in fit.overall.members]
+    changes: dict[str, Any] = {"layout": _layout(fit, reading.layout, given)}
+    changes |= {"lpd": True} if response is LPD else {"response": response.name}
+    if response is BINARY and fit.classes not in ((), ("0", "1")):
+        changes["positive"] = reading.positive or fit.classes[-1]
+    names = names_in_fit(reading.paths, members)
+    if names != file_names(reading.paths) and not given.is_one_table:
+        paths = (split_argument(argument)[1] for argument in reading.paths)
+        changes["paths"] = tuple(f"{name}={path}" for name, path in zip(names, paths, strict=True))
+    if same_files:
+        for name in ("where", "use", "drop", "missing", "folds_per_repeat"):
+            changes[name] = getattr(reading, name) or getattr(fit.reading, name)
+    elif not reading.use:
+        columns = [column for source in given.predictions for column in source.columns]
+        offered = {*names, *columns, *(head_and_tail(column)[0] for column in columns)}
+        present = tuple(member for member in members if member in offered)
+        changes["use"] = present if len(present) > 1 else ()
+    return replace(reading, **changes)
+
+
+def _layout(fit: Fit, asked: Layout, given: Inputs) -> Layout:
+    """The fit's columns, where these files have them or the weights depend on them."""
+    changes: dict[str, Any] = {}
+    for role in ROLES:
+        names = named_for(fit.layout, role)
+        sources = [given.truth] if role == "target" and given.truth else given.sources
+        found = all(any(find_column(name, s.columns) for s in sources) for name in names)
+        settled = any(named_for(asked, r) for r in (FOLD_ROLES if role in FOLD_ROLES else [role]))
+        if not settled and (found or role in ("by", *COVARIATE_ROLES)):
+            changes[role] = getattr(fit.layout, role)
+    if not asked.classes and asked.class_prefix is None:
+        changes |= {"classes": fit.layout.classes, "class_prefix": fit.layout.class_prefix}
+    return replace(asked, **changes)
+
+
+def _entries(fit: Fit, dataset: Dataset, reading: Reading) -> tuple[Entries, int]:
+    """Every entry that the fit predicts, with the members heaviest first; and the rows' number."""
+    data = dataset.data
+    members = tuple(member.name for member in ranked(fit) if member.name in data.members)
+    groups = complete_groups(dataset, reading.missing, None)
+    parts = [part for group in groups for part in _parts(fit, group, members)]
+    if not any(rows.size for rows, *_ in parts):
+        raise InputError("The fit predicts none of these rows.", fix="Check the files.")
+    rows, predicted, ensemble, truth = (
+        np.concatenate(x, axis=-1) for x in zip(*parts, strict=True)
+    )
+    clusters = rows
+    if data.groups is not None:
+        clusters = data.groups[rows]
+    elif data.folds and data.folds.ordered:
+        clusters = data.folds.of_row[rows]
+    entries = Entries(
+        response=data.response,
+        members=members,
+        predicted=predicted,
+        ensemble=ensemble,
+        truth=truth,
+        weights=data.weigh(np.ones(rows.size, dtype=bool), rows),
+        clusters=clusters,
+    )
+    return entries, int(np.count_nonzero(np.bincount(rows)))
+
+
+def _parts(fit: Fit, group: Group, members: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+    """For each response: its rows, the members' and the ensemble's predictions, and the truth."""
+    data, result = group.data, fit.results.get(group.label or "")
+    if result is None:
+        log.warning("The fit has no weights for group %r, so it is left out.", group.label)
+        return
+    shares = {member.name: member.weight for member in result.members if member.weight}
+    if absent := [name for name in shares if name not in data.members]:
+        where = "" if group.label is None else f" in group {group.label!r}"
+        raise InputError(
+            f"The fit needs {listed(absent)}{where}, and the predictions have only "
+            f"{listed(data.members)}.",
+            fix="Give each as a column or as NAME=PATH, and use --missing drop-rows for gaps.",
+        )
+    combiner = stored_combiner(fit, result, shares, data.members)
+    for variable, name in enumerate(data.variables):
+        values = data.predicted(variable, slice(None))
+        ensemble = combiner.combine(values, data.response, _position(fit, name))
+        kept = np.flatnonzero(data.present[variable] & ~np.isnan(ensemble[0]))
+        predicted: Floats = np.full((data.width, len(members), kept.size), np.nan)
+        for place, member in enumerate(members):
+            if member in data.members:
+                predicted[:, place] = values[:, data.members.index(member), kept]
+        yield group.rows[kept], predicted, ensemble[:, kept], data.truth[variable, kept]
+
+
+def _position(fit: Fit, variable: str) -> int:
+    """A single response may go by another name in these files."""
+    if len(fit.variables) > 1 and variable not in fit.variables:
+        raise InputError(
+            f"The fit has no response {variable!r}; it has {listed(fit.variables)}.",
+            fix="Name the responses with --target.",
+        )
+    return fit.variables.index(variable) if len(fit.variables) > 1 else 0
