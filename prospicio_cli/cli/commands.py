@@ -6,9 +6,12 @@ from typing import Annotated, Literal
 from prospicio_cli.cli.options import (
     CovariateReadingOptions,
     FitArgument,
+    IdOption,
     RunOptions,
+    SpellingOptions,
     TrainingOptions,
     between_0_and_1,
+    once_each,
     option,
 )
 from prospicio_cli.cli.recipe_options import RecipeOptions, ScoringOptions
@@ -41,6 +44,24 @@ def weights(
     thresholds: Annotated[
         bool, option(_OUTPUT, None, "A committee's cuts instead.", "--thresholds")
     ] = False,
+    interval: Annotated[
+        float | None,
+        option(
+            _OUTPUT,
+            "LEVEL",
+            "Bounds, such as 0.9, for hstack, bayes or --bag.",
+            callback=between_0_and_1,
+        ),
+    ] = None,
+    coefficients: Annotated[
+        bool, option(_OUTPUT, None, "hstack: alpha and B instead.", "--coefficients")
+    ] = False,
+    at: Annotated[
+        str | None, option(_OUTPUT, "FILE", "hstack: the weights at each row of these covariates.")
+    ] = None,
+    id_columns: IdOption = None,
+    *,
+    spelling: SpellingOptions,
 ) -> None:
     """Show a fit's weights, or write them as a table.
 
@@ -50,7 +71,16 @@ def weights(
     """
     from prospicio_cli.workflows.weights import run_weights
 
-    run_weights(fit, run, thresholds=thresholds)
+    run_weights(
+        fit,
+        run,
+        thresholds=thresholds,
+        interval=interval,
+        coefficients=coefficients,
+        at=at,
+        id_columns=once_each(id_columns),
+        spelling=spelling,
+    )
 
 
 def predict(

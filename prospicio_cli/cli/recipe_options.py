@@ -41,7 +41,7 @@ def _recipe(
             "L",
             "Pulls stack weights toward equal, and linear ones toward 0.",
             min=0,
-            max=1e12,
+            max=1e6,
         ),
     ] = None,
     bag: Annotated[

@@ -45,6 +45,12 @@ def save_fit(fit: Fit, path: Path) -> None:
         file.write(json.dumps(stored, indent=1, allow_nan=False).encode() + b"\n")
 
 
+def open_fit(path: Path, out: Path | None) -> Fit:
+    """For a command that will write to `out`."""
+    check_output(out, [path])
+    return load_fit(path)
+
+
 def load_fit(path: Path) -> Fit:
     from pydantic import TypeAdapter
 

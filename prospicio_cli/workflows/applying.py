@@ -3,14 +3,12 @@
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.atomic import check_output
 from prospicio_cli.files.fit import Fit, Result
-from prospicio_cli.files.fit_file import load_fit
 from prospicio_cli.files.gaps import find_gaps, find_predicted
 from prospicio_cli.files.hubs import OUTPUT_TYPE
 from prospicio_cli.files.inputs import Inputs
@@ -234,11 +232,6 @@ class Application:
             f"{matrix.origin(output, member, row)}: no prediction, and the member has weight.",
             fix="Predict it, or pass --missing rescale, drop-rows or drop-members.",
         )
-
-
-def open_fit(path: Path, run: Run) -> Fit:
-    check_output(run.out, [path])
-    return load_fit(path)
 
 
 def response_of_files(fit: Fit, reading: Reading) -> Response:

@@ -10,6 +10,7 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.fit import Fit
+from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.long_layout import as_input_layout
 from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_table
@@ -18,13 +19,13 @@ from prospicio_cli.settings import Reading, Run
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.combiner import Combiner
 from prospicio_cli.stats.responses import LPD
-from prospicio_cli.workflows.applying import Application, Applied, open_fit
+from prospicio_cli.workflows.applying import Application, Applied
 
 log = logging.getLogger(__name__)
 
 
 def run_predict(path: Path, reading: Reading, run: Run, *, long: bool = False) -> None:
-    write_predictions(open_fit(path, run), reading, run, long=long)
+    write_predictions(open_fit(path, run.out), reading, run, long=long)
 
 
 def output_names(outputs: Sequence[str]) -> Sequence[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.long_layout import long_batches
 from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_array, write_table
 from prospicio_cli.report.messages import collected_warnings
@@ -14,13 +15,13 @@ from prospicio_cli.settings import Reading, Run
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.combiner import Combiner
 from prospicio_cli.stats.spread import STATISTICS, member_spread
-from prospicio_cli.workflows.applying import Application, Applied, open_fit
+from prospicio_cli.workflows.applying import Application, Applied
 
 log = logging.getLogger(__name__)
 
 
 def run_spread(path: Path, reading: Reading, run: Run, *, alpha: float, equal: bool) -> None:
-    job = Application(open_fit(path, run), reading, run, (*TABLE_FORMATS, ".npy"), equal=equal)
+    job = Application(open_fit(path, run.out), reading, run, (*TABLE_FORMATS, ".npy"), equal=equal)
     if job.is_regression:
         raise InputError(
             "A linear fit's coefficients are not shares, so they give no weighted spread.",

@@ -87,7 +87,7 @@ def test_penalty_pulls_toward_equal(cli, write):
     )
     write("p.csv", columns, twin=members[0])
     assert weights_of(cli.stack("p.csv", "--penalty", 0.3)) == approx(expected.x, abs=1e-6)
-    assert weights_of(cli.stack("p.csv", "--penalty", 1e9)) == approx(equal)
+    assert weights_of(cli.stack("p.csv", "--penalty", 1e6)) == approx(equal, abs=1e-5)
 
 
 def test_bagging_matches_the_bootstrap_of_a_closed_form(cli, write):
