@@ -29,7 +29,7 @@ lint: $(VENV)/.with-lint
 	$(BIN)/lint-imports
 
 # ONLY picks benchmarks by name, as in: make bench ONLY="stack predict"
-bench: $(VENV)/.with-test
+bench: $(VENV)/.with-bench
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 clean:

@@ -1,10 +1,12 @@
 """Refuses values that cannot be what they are taken for."""
 
+import re
 from collections.abc import Collection
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.columns import as_text
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.matrix import Matrix
 from prospicio_cli.files.targets import Targets
@@ -98,6 +100,20 @@ def refuse_strays(
             raise InputError(
                 f"{matrix.origin(0, member)} {reason}, so it is not taken for a member.",
                 fix="Give it its role, such as --id, or --drop it. If it is a model, --use it.",
+            )
+
+
+def refuse_total_row(matrix: Matrix) -> None:
+    """A spreadsheet's line of totals would pass for one more observation, and outweigh the rest."""
+    if (keys := matrix.rows.keys) is None or len(keys) < 3:
+        return
+    label = as_text(next(iter(keys.parts.values()))[-1:])[0].as_py()
+    if re.fullmatch(r"(grand )?(totals?|sum|mean|average):?", label, re.IGNORECASE):
+        *others, last = matrix.values[0, 0]
+        if np.isclose(last, [np.nansum(others), np.nanmean(others)], rtol=1e-3).any():
+            raise InputError(
+                f"{matrix.origin(0, 0, len(keys) - 1)} sums up the rows above it.",
+                fix="Remove the row. If it is an observation, move it up or rename it.",
             )
 
 

@@ -117,6 +117,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
         checks.check_truth(observed_truth, response, targets)
     _report(files, matrix, response.name, classes, reading)
     checks.refuse_strays(matrix, observed_truth, response, reading.use)
+    checks.refuse_total_row(matrix)
     checks.check_predictions(matrix, response)
     if folds and response.loss.degree and not folds.per_repeat:
         _refuse_hidden_repeats(folds, observed_truth[0], fold_files)

@@ -157,7 +157,9 @@ def _encoding_of(head: bytes, name: str) -> str:
     import charset_normalizer
 
     allowed = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(head, cp_isolation=allowed, threshold=100).best()
+    matches = charset_normalizer.from_bytes(head, cp_isolation=allowed, threshold=100)
+    # The library ranks by how much the text resembles prose, which says little about a table.
+    match = min(matches, key=lambda one: allowed.index(one.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(
             f"{name} is not a CSV, Parquet or .npy table.",

@@ -236,6 +236,7 @@ CLASSES = {
         (TEN | {"n": [3, 1, 2, 0, 4, 5, 6, 7, 9, 8]}, "", ["'n'", "counts the rows"]),
         ({"a": [-1, -2], "n": [5, 5]}, "--lpd", ["'n'", "whole numbers"]),
         ({"a": [-1, "-inf"], "b": [-2, "-inf"]}, "--lpd", ["row 2", "density"]),
+        (P | {"id": [1, 2, 3, "Total"], "a": [2, 3, 4, 9]}, "", ["'Total'", "row 4"]),
         (without(P, "y"), "", ["no target", "--truth"]),
         (without(P, "b"), "", ["two members"]),
         (BINARY | {"a": [0.2, 1.2]}, "--response binary", ["'a'", "row 2", "[0, 1]"]),
