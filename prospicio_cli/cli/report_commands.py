@@ -1,11 +1,20 @@
 """The command that draws a fit."""
 
 from collections.abc import Callable
+from typing import Annotated
 
-from prospicio_cli.cli.options import FitArgument, RunOptions, TrainingOptions
+from prospicio_cli.cli.options import ROWS, FitArgument, RunOptions, TrainingOptions, option
 
 
-def report(fit: FitArgument, reading: TrainingOptions, run: RunOptions) -> None:
+def report(
+    fit: FitArgument,
+    reading: TrainingOptions,
+    cells: Annotated[
+        str | None, option(ROWS, "FILE|auto", "Score only the cells that this admits.")
+    ] = None,
+    *,
+    run: RunOptions,
+) -> None:
     """Show a fit as one HTML page, or as a picture.
 
     The page needs no other file and no network. With predictions and their targets, it also shows
@@ -20,7 +29,7 @@ def report(fit: FitArgument, reading: TrainingOptions, run: RunOptions) -> None:
     """
     from prospicio_cli.workflows.report import run_report
 
-    run_report(fit, reading, run)
+    run_report(fit, reading, run, cells=cells)
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (report,)

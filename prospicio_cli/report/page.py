@@ -5,7 +5,7 @@ from dataclasses import fields
 
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.roles import option
+from prospicio_cli.files.roles import KEPT, option
 from prospicio_cli.report import text
 from prospicio_cli.report.page_content import MOST_COLUMNS, Content, Evidence, ranked
 from prospicio_cli.report.page_markup import (
@@ -87,7 +87,7 @@ def _weights(content: Content) -> Iterator[Html]:
         held = "" if intercept is None else f", with intercept {text.number(intercept)}"
         yield paragraph(f"This is a regression{held}. Its coefficients are not shares.")
     if fit.options.method in ("median", "committee"):
-        yield paragraph(f"Members count equally in a {fit.options.method}, which is no average.")
+        yield paragraph(f"In a {fit.options.method}, all members count equally.")
     if evidence:
         yield from _given_rows(evidence, content.held_out_loss is not None)
     excess = evidence.excess if evidence else {}
@@ -98,7 +98,7 @@ def _weights(content: Content) -> Iterator[Html]:
         "own loss in fit",
         "loss without it",
         fit.metric or "",
-        "above ensemble",
+        "above ensemble on these rows",
         "se",
         "nearly as",
     ]
@@ -113,7 +113,7 @@ def _weights(content: Content) -> Iterator[Html]:
             *(_rounded(value) for value in excess.get(m.name, (None, None))),
             m.near_duplicate or "",
         ]
-        for m in ranked(fit)
+        for m in ranked(fit.overall)
     ]
     yield table(header, rows, left=(0, 8))
 
@@ -124,7 +124,7 @@ def _rounded(value: float | None) -> str:
 
 def _given_rows(evidence: Evidence, line_is_held_out: bool) -> Iterator[Html]:
     standing = (
-        "These rows chose the weights, so they flatter the ensemble."
+        "It was fitted to these rows, which flatter whatever it learned from them."
         if evidence.were_fitted
         else "These rows are held out, provided that neither the members nor the weights saw them."
     )
@@ -166,11 +166,11 @@ def _held_out(fit: Fit) -> Iterator[Html]:
 def _groups(fit: Fit) -> Iterator[Html]:
     if not fit.groups:
         return
-    yield heading(f"Weights by {fit.layout.by}")
+    yield heading(f"Weights by {fit.layout.by}".replace(KEPT, ""))
     yield picture("The weights in each group", lambda figure: draw_groups(figure, fit))
     if len(fit.groups) > MOST_GROUPS or len(fit.overall.members) > MOST_COLUMNS:
         limits = f"{MOST_GROUPS} groups and the {MOST_COLUMNS} heaviest members"
-        yield paragraph(f"The picture holds at most {limits}. The table has all.")
+        yield paragraph(f"The picture holds at most {limits}. The weights command lists all.")
     rows = [
         [
             label,
@@ -179,7 +179,7 @@ def _groups(fit: Fit) -> Iterator[Html]:
             text.number(result.held_out.ensemble if result.held_out else None),
             text.number(result.held_out.best_member if result.held_out else None),
             text.number(result.intercept),
-            ", ".join(f"{m.name} {text.share(m.weight)}" for m in result.members if m.weight),
+            ", ".join(f"{m.name} {text.share(m.weight)}" for m in ranked(result)[:3] if m.weight),
         ]
         for label, result in fit.groups.items()
     ]
@@ -190,7 +190,7 @@ def _groups(fit: Fit) -> Iterator[Html]:
         "held-out loss",
         "best member's",
         "intercept",
-        "weights",
+        "heaviest",
     ]
     yield table(header, rows, left=(0, 6))
 

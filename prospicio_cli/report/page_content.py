@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from prospicio_cli.files.fit import Fit, MemberFit
+from prospicio_cli.files.fit import Fit, MemberFit, Result
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.calibration import Calibration
 
@@ -62,6 +62,6 @@ def has_fitted_loss(fit: Fit, loss: float) -> bool:
     return fit.overall.loss is not None and math.isclose(loss, fit.overall.loss, rel_tol=1e-9)
 
 
-def ranked(fit: Fit) -> list[MemberFit]:
+def ranked(result: Result) -> list[MemberFit]:
     """Heaviest first, then best first."""
-    return sorted(fit.overall.members, key=lambda m: (-abs(m.weight), m.loss, m.name))
+    return sorted(result.members, key=lambda m: (-abs(m.weight), m.loss, m.name))

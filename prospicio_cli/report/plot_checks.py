@@ -21,20 +21,22 @@ _AXES = {
 
 
 def draw_groups(figure: Figure, fit: Fit) -> None:
-    names = [member.name for member in ranked(fit)[:MOST_COLUMNS]]
+    names = [member.name for member in ranked(fit.overall)[:MOST_COLUMNS]]
     groups = dict(list(fit.groups.items())[:MOST_GROUPS])
     weights = [{m.name: m.weight for m in result.members} for result in groups.values()]
     table = np.array([[row.get(name, np.nan) for name in names] for row in weights])
-    _draw_grid(figure, table, list(groups), names)
+    _draw_grid(figure, table, list(groups), names, np.nanmax(np.abs(table), initial=0) or 1)
 
 
 def draw_correlations(figure: Figure, evidence: Evidence) -> None:
     lower = np.where(np.tri(len(evidence.correlated), k=-1), evidence.correlations, np.nan)
-    _draw_grid(figure, lower[1:, :-1], evidence.correlated[1:], evidence.correlated[:-1])
+    _draw_grid(figure, lower[1:, :-1], evidence.correlated[1:], evidence.correlated[:-1], 1)
 
 
-def _draw_grid(figure: Figure, values: Floats, rows: Sequence[str], columns: Sequence[str]) -> None:
-    """Each cell holds its number, so colour needs no key."""
+def _draw_grid(
+    figure: Figure, values: Floats, rows: Sequence[str], columns: Sequence[str], reach: float
+) -> None:
+    """Each cell holds its number, so colour needs no key. reach: the value of the deepest."""
     rows, columns = [label(row) for row in rows], [label(column) for column in columns]
     longest = max(map(len, columns))
     margin = 0.3 + 0.075 * max(map(len, rows))
@@ -43,7 +45,6 @@ def _draw_grid(figure: Figure, values: Floats, rows: Sequence[str], columns: Seq
     height = 0.34 * len(rows) + 0.4 + 0.045 * longest * slanted
     figure.set_size_inches(margin + cell * len(columns), height)
     axes = figure.subplots()
-    reach = max(float(np.nanmax(np.abs(values), initial=1)), 1)
     axes.pcolormesh(values, cmap="RdBu", vmin=-reach, vmax=reach, edgecolor="white", linewidth=1.5)
     for row, column in np.argwhere(~np.isnan(values)):
         value = values[row, column]

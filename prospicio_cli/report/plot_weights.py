@@ -38,7 +38,7 @@ def _members_height(fit: Fit) -> float:
 
 def _draw_members(figure: Figure | SubFigure, content: Content) -> None:
     fit = content.fit
-    members, others = ranked(fit)[:MOST_BARS], ranked(fit)[MOST_BARS:]
+    members, others = ranked(fit.overall)[:MOST_BARS], ranked(fit.overall)[MOST_BARS:]
     left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
     left.set_yticks(range(len(members)), [label(member.name) for member in members])
     left.set_ylim(len(members) - 0.4, -0.6)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.atomic import check_output
+from prospicio_cli.files.atomic import check_outputs
 from prospicio_cli.files.columns import from_numpy, from_texts
 from prospicio_cli.files.draws import MemberDraws
 from prospicio_cli.files.writer import Columns, output_format, write_table
@@ -64,11 +64,9 @@ def run_loo(
 
 
 def _check_outputs(members: MemberDraws, out: Path | None, diagnostics: Path | None) -> None:
+    check_outputs([out, diagnostics], members.paths())
     for path in (out, diagnostics):
-        check_output(path, members.paths())
         output_format(path)
-    if out and diagnostics and out.resolve() == diagnostics.resolve():
-        raise InputError(f"-o and --diagnostics both name {out}.", fix="Give each its own file.")
     if "id" in members.files:
         raise InputError("A member cannot be named 'id'.", fix="Rename it with NAME=GLOB.")
 

@@ -20,7 +20,7 @@ from prospicio_cli.workflows.resources import use_cpus
 log = logging.getLogger(__name__)
 
 
-def run_report(path: Path, reading: Reading, run: Run) -> None:
+def run_report(path: Path, reading: Reading, run: Run, *, cells: str | None = None) -> None:
     if run.out is None:
         raise InputError("A report is written to a file.", fix="Add -o report.html, .svg or .png.")
     extension = output_format(run.out, (".html", ".svg", ".png"))
@@ -31,6 +31,7 @@ def run_report(path: Path, reading: Reading, run: Run) -> None:
         )
     for flag in given_options(reading):
         only_with(flag, True, "prediction files", bool(reading.paths))
+    only_with("--cells", cells, "prediction files", bool(reading.paths))
     spelt = reading.spelling != Spelling() or None
     only_with("An option for text files", spelt, "prediction files", bool(reading.paths))
     use_cpus(run.jobs)
@@ -38,7 +39,9 @@ def run_report(path: Path, reading: Reading, run: Run) -> None:
     content = Content(name=path.name, fit=load_fit(path), evidence=None)
     with collected_warnings() as warnings:
         if reading.paths:
-            content = replace(content, evidence=gather_evidence(content.fit, reading, run.out))
+            content = replace(
+                content, evidence=gather_evidence(content.fit, reading, cells, run.out)
+            )
         drawn = _drawn(content, extension)
     with whole_output(run.out) as file:
         file.write(drawn)

@@ -11,32 +11,35 @@ import numpy as np
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.atomic import check_output
 from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.gaps import Group, complete_groups
+from prospicio_cli.files.gaps import Group
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.names import file_names, names_in_fit, split_argument
 from prospicio_cli.files.pieces import head_and_tail
-from prospicio_cli.files.reader import Dataset, read_predictions
+from prospicio_cli.files.reader import read_predictions
 from prospicio_cli.files.roles import COVARIATE_ROLES, FOLD_ROLES, ROLES, find_column, named_for
 from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, has_fitted_loss, ranked
-from prospicio_cli.settings import Layout, Reading, only_with, refuse_if
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.settings import Layout, Reading, Scoring, only_with
+from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.calibration import calibrate
 from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
 from prospicio_cli.stats.responses import BINARY, LPD
 from prospicio_cli.workflows.applying import response_of_files, stored_combiner
+from prospicio_cli.workflows.training import Training, TrainingFiles
 
 log = logging.getLogger(__name__)
 
 
-def gather_evidence(fit: Fit, reading: Reading, out: Path) -> Evidence:
-    refuse_if(reading.missing == "rescale", "--missing rescale is for predict and spread.")
+def gather_evidence(fit: Fit, reading: Reading, cells: str | None, out: Path) -> Evidence:
     only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
     given = Inputs(reading)
-    check_output(out, given.paths())
     same_files = {source.sha256() for source in given.predictions} <= {f.sha256 for f in fit.inputs}
-    inputs = Inputs(_as_when_fitting(fit, reading, given, same_files))
+    if same_files and not cells and fit.reading.cells == "file":
+        log.warning("The fit used a file of cells. Without --cells, every cell counts here.")
+    cells = cells or ("auto" if same_files and fit.reading.cells == "auto" else None)
+    inputs = TrainingFiles(_as_when_fitting(fit, reading, given, same_files), Scoring(cells=cells))
+    check_output(out, inputs.paths())
     dataset = read_predictions(inputs)
-    entries, n_rows = _entries(fit, dataset, inputs.reading)
+    entries, n_rows = _entries(fit, Training(inputs, dataset))
     comparison, members = compare(entries), entries.members
     predicts = np.flatnonzero(~np.isnan(comparison.excess)).tolist()
     best, compared = min(predicts, key=comparison.excess.__getitem__), predicts[:MOST_COLUMNS]
@@ -94,12 +97,15 @@ def _layout(fit: Fit, asked: Layout, given: Inputs) -> Layout:
     return replace(asked, **changes)
 
 
-def _entries(fit: Fit, dataset: Dataset, reading: Reading) -> tuple[Entries, int]:
+def _entries(fit: Fit, training: Training) -> tuple[Entries, int]:
     """Every entry that the fit predicts, with the members heaviest first; and the rows' number."""
-    data = dataset.data
-    members = tuple(member.name for member in ranked(fit) if member.name in data.members)
-    groups = complete_groups(dataset, reading.missing, None)
-    parts = [part for group in groups for part in _parts(fit, group, members)]
+    data = training.dataset.data
+    members = tuple(member.name for member in ranked(fit.overall) if member.name in data.members)
+    parts = [
+        part
+        for group in training.groups()
+        for part in _parts(fit, group, training.cells(group).whole.admitted, members)
+    ]
     if not any(rows.size for rows, *_ in parts):
         raise InputError("The fit predicts none of these rows.", fix="Check the files.")
     rows, predicted, ensemble, truth = (
@@ -122,7 +128,9 @@ def _entries(fit: Fit, dataset: Dataset, reading: Reading) -> tuple[Entries, int
     return entries, int(np.count_nonzero(np.bincount(rows)))
 
 
-def _parts(fit: Fit, group: Group, members: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+def _parts(
+    fit: Fit, group: Group, admitted: Bools, members: tuple[str, ...]
+) -> Iterator[tuple[Any, ...]]:
     """For each response: its rows, the members' and the ensemble's predictions, and the truth."""
     data, result = group.data, fit.results.get(group.label or "")
     if result is None:
@@ -140,7 +148,7 @@ def _parts(fit: Fit, group: Group, members: tuple[str, ...]) -> Iterator[tuple[A
     for variable, name in enumerate(data.variables):
         values = data.predicted(variable, slice(None))
         ensemble = combiner.combine(values, data.response, _position(fit, name))
-        kept = np.flatnonzero(data.present[variable] & ~np.isnan(ensemble[0]))
+        kept = np.flatnonzero(admitted[variable] & ~np.isnan(ensemble[0]))
         predicted: Floats = np.full((data.width, len(members), kept.size), np.nan)
         for place, member in enumerate(members):
             if member in data.members:

@@ -176,3 +176,14 @@ def test_without_matplotlib_the_extra_is_named(cli, monkeypatch):
     fit(cli)
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     cli.refuses("report", "fit.json", "-o", "report.html", naming="[plot]")
+
+
+def test_only_admitted_cells_are_scored(cli, cases):
+    folder = cases / "timesift-ensemble"
+    files = folder / "ensemble_oof.csv", "--truth", folder / "response.csv"
+    files += "--folds", folder / "folds.csv"
+    loss = cli.stack(*files, "--cells", "auto")["loss"]
+    assert_allclose(report(cli, *files)[0]["loss"], loss)
+    cli.stack(*files, "--cells", folder / "cells.csv")
+    assert_allclose(report(cli, *files, "--cells", folder / "cells.csv")[0]["loss"], loss)
+    assert "--cells" in report(cli, *files)[0]["warnings"][0]
