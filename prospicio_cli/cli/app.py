@@ -24,6 +24,8 @@ COMMANDS = (
 )
 # Our own threads work on fixed blocks. BLAS threads would compete, and could change the last bit.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# Arrow's allocator otherwise holds on to the batches that have been copied into NumPy's memory.
+_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0", "MIMALLOC_PURGE_DELAY": "5"}
 
 
 def _print_version(asked: bool) -> None:
@@ -91,6 +93,7 @@ def _lose_stdout(code: int) -> int:
 
 def main() -> None:
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    os.environ.update(_ALLOCATOR | os.environ)
     for name in ("SIGTERM", "SIGHUP"):  # Unwind, so that drafts and scratch files are removed.
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.frames import Frame
-from prospicio_cli.files.keys import Keys, joint_rows, read_keys, require_unique
+from prospicio_cli.files.keys import Keys, joint_rows, lines_of, read_keys, require_unique
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.roles import Roles
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
@@ -28,6 +28,13 @@ class Attached:
     roles: Roles
     lines: Ints | slice
     rows: Ints | slice
+
+    def is_copy(self, column: str, other: "Attached", other_column: str) -> bool:
+        """Whether two files' columns are known to agree on every row, without a comparison."""
+        whole = all(
+            isinstance(at, slice) for at in (self.lines, self.rows, other.lines, other.rows)
+        )
+        return whole and self.frame.raw[column] is other.frame.raw[other_column]
 
     def line_of(self, row: int, among: Bools | None = None) -> int | None:
         lines = np.arange(len(self.frame))[self.lines]
@@ -49,6 +56,24 @@ class Rows:
         """What stands for the id where there is none: the row's number, from 1."""
         first = self.pieces[0]
         return first.frame.rows + 1 if isinstance(first.rows, slice) else np.arange(self.count) + 1
+
+
+def in_order_of(first: Piece, keys: Keys | None, piece: Piece) -> Piece:
+    """`piece` in the first's row order, sharing the columns that then agree, to save their memory.
+
+    A piece that does not hold just the first's ids stays as it is, for `align` to join or refuse.
+    """
+    frame, own = piece.frame, read_keys(piece.frame, piece.plan.roles.of("id"))
+    if first.pairs is not None or piece.pairs is not None:
+        return piece
+    if keys and own and not (len(keys.parts) == len(own.parts) and keys.parts == own.parts):
+        if (lines := lines_of(keys, own)) is None:
+            return piece
+        frame = frame.take(lines)
+    for name, column in frame.raw.items():
+        if name in first.frame.raw and column.equals(first.frame.raw[name]):
+            frame.raw[name] = first.frame.raw[name]
+    return replace(piece, frame=frame)
 
 
 def align(
@@ -74,7 +99,7 @@ def align(
     at: dict[int, Ints | slice] = {}
     union = keyed[0][1] if keyed else None
     if keyed and whole:
-        codes, union = joint_rows([key for _, key in keyed])
+        codes, union = joint_rows([key for _, key in keyed], repeated=keyed[0][0].pairs is not None)
         for (piece, key), code in zip(keyed, codes, strict=True):
             _require_one_line_each(piece, key, code, len(union))
             in_order = piece.pairs is None and np.array_equal(code, np.arange(len(union)))
@@ -83,7 +108,7 @@ def align(
         at[id(pieces[0])] = slice(None)
     count = len(union) if union else _length(pieces[0])
     unkeyed = [piece for piece, key in zip(pieces, keys, strict=True) if key is None]
-    if unkeyed and any(not isinstance(at[id(p)], slice) and p.pairs is None for p, _ in keyed):
+    if unkeyed and any(p.pairs is None and _is_shuffled(p.frame, at[id(p)]) for p, _ in keyed):
         raise InputError(
             f"{unkeyed[0].frame.source.name} has no ids, and the other files' ids are not in one "
             "order, so its rows cannot be lined up.",
@@ -97,6 +122,10 @@ def align(
     return Rows(count=count, keys=union, pieces=attached)
 
 
+def _is_shuffled(frame: Frame, rows: Ints | slice) -> bool:
+    return not isinstance(rows, slice) or bool((np.diff(frame.rows) < 0).any())
+
+
 def _require_one_line_each(piece: Piece, keys: Keys, rows: Ints, n_rows: int) -> None:
     if piece.pairs is None:
         require_unique(piece.frame, keys, rows, n_rows)
@@ -108,7 +137,7 @@ def _require_one_line_each(piece: Piece, keys: Keys, rows: Ints, n_rows: int) ->
             f"({counted(n_rows, 'id')} in {counted(rows.size, 'row')}).",
             fix="Check --id and --member.",
         )
-    cells = piece.pairs.astype(np.int64) * n_rows + rows
+    cells = piece.pairs.astype(np.int32 if n_pairs * n_rows < 2**31 else np.int64) * n_rows + rows
     require_unique(piece.frame, keys, cells, n_pairs * n_rows, " for one member")
 
 
@@ -176,7 +205,9 @@ def attach(rows: Rows, frame: Frame, roles: Roles, within: Ints | None = None) -
 
 def _attach_by_position(rows: Rows, frame: Frame, roles: Roles) -> Attached:
     first = rows.pieces[0]
-    if any(not isinstance(piece.rows, slice) and not piece.roles.is_long for piece in rows.pieces):
+    if any(
+        not piece.roles.is_long and _is_shuffled(piece.frame, piece.rows) for piece in rows.pieces
+    ):
         raise InputError(
             f"{frame.source.name} has no ids, and the prediction files' ids are not in one order.",
             fix="Add the id column to it.",
@@ -204,8 +235,9 @@ def merge(
     merged = np.full(rows.count, np.nan)
     for position, (file, column, per_line) in enumerate(columns):
         values = per_line[file.lines]
-        if position == 0 and isinstance(file.rows, slice):
-            merged[:] = values
+        if position == 0:
+            merged[file.rows] = values
+        if np.array_equal(merged[file.rows], values):
             continue
         at = np.arange(rows.count) if isinstance(file.rows, slice) else file.rows
         new = np.isnan(merged[at]) & ~np.isnan(values)

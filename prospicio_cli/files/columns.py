@@ -28,6 +28,11 @@ def _bits(buffer: Any, column: Column) -> Bools:
     return bits[column.offset : column.offset + len(column)].view(bool)
 
 
+def narrowed(values: Ints) -> Ints:
+    """Row numbers and codes in 32 bits where they fit, which halves their memory."""
+    return values.astype(np.int32, copy=False) if values.max(initial=0) < 2**31 else values
+
+
 def to_numpy(column: Column, dtype: type[np.generic], null: float = 0) -> NDArray[Any]:
     """A column whose Arrow type is `dtype`. Read-only, unless it has nulls."""
     if column.null_count == len(column):
@@ -98,7 +103,11 @@ def as_text(column: Column) -> Column:
         values = to_numpy(column.cast(pa.float64()), np.float64, np.nan)
         if np.all((values == np.floor(values)) & (np.abs(values) < 2**63)):
             column = from_numpy(values.astype(np.int64))  # Else 1e+15 is not id 1000000000000000.
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    text = column.cast(pa.string())
+    bounds, data = text_buffers(text)
+    # Trimming copies, and most columns hold no space at all. All spaces but ASCII's are over 127.
+    if data[bounds[0] : bounds[-1]].view(np.int8).min(initial=127) <= ord(" "):
+        text = pc.utf8_trim_whitespace(text)
     return pc.coalesce(text, from_texts([""])[0]) if text.null_count else text
 
 

@@ -72,6 +72,7 @@ class Fit:
     overall: Result
     groups: dict[str, Result]
     warnings: tuple[str, ...]
+    scheme: str | None = None  # If `validate` worked out the overall held-out losses.
 
     @property
     def results(self) -> dict[str, Result]:

@@ -94,6 +94,8 @@ def read_folds(
     for file in sorted(files, key=lambda file: not file.roles.of("time_fold")):
         if (column := fold_column(file)) is None:
             continue
+        if columns and file.is_copy(column, *columns[0][:2]):
+            continue
         positions, own = fold_positions(file.frame, column, ordered, date_format)
         if not columns:
             labels, first = own, merge(rows, [(file, column, positions)], "fold", fix)

@@ -1,5 +1,6 @@
 """The rows of one table that pass `--where`, with its number columns as one matrix."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -99,6 +100,7 @@ class Request:
             return self._read_by_column()
         parts = ordered_map(self._convert, self._batches())
         frame = _joined(parts, self.source.n_rows if not self._filters() else None)
+        pa.default_memory_pool().release_unused()
         if not len(frame):
             raise self.no_rows()
         return frame
@@ -114,7 +116,7 @@ class Request:
             faults: dict[str, InputError] = {}
             for batch in self.source.batches(names):
                 size = len(batch[names[0]])
-                lines = slice(*np.searchsorted(frame.rows, [start, start + size]))
+                lines = slice(bisect_left(frame.rows, start), bisect_left(frame.rows, start + size))
                 part = replace(frame, rows=frame.rows[lines], faults={})
                 if len(part) < size:
                     batch = {
@@ -163,7 +165,7 @@ class Request:
             batch = {name: arrow.take(column, rows) for name, column in batch.items()}
         frame = Frame(
             source=self.source,
-            rows=rows + start,
+            rows=arrow.narrowed(rows + start),
             n_unfiltered=start + size,
             raw={name: batch[name] for name in self.raw},
             numbers=np.empty((0, 0)),
@@ -199,10 +201,11 @@ def _joined(parts: Iterable[_Part], most_rows: int | None = None) -> Frame:
             row[filled : filled + len(frame)] = values
         filled += len(frame)
         frames.append(frame)
+    names = list(frames[0].raw)
     return replace(
         frames[-1],
         rows=np.concatenate([frame.rows for frame in frames]),
-        raw={name: arrow.concatenate([f.raw[name] for f in frames]) for name in frames[0].raw},
+        raw={name: arrow.concatenate([frame.raw.pop(name) for frame in frames]) for name in names},
         numbers=matrix[:, :filled],
         faults={name: fault for frame in frames[::-1] for name, fault in frame.faults.items()},
     )

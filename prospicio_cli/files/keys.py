@@ -1,8 +1,10 @@
 """Row ids: comparing, joining and finding repeats."""
 
 import tempfile
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -44,6 +46,12 @@ class Keys:
         ]
         return f"id {texts[0]}" if len(texts) == 1 else f"id ({', '.join(texts)})"
 
+    @cached_property
+    def by_hash(self) -> Ints:
+        """The rows in order of their hashes' top 48 bits, by three radix passes."""
+        digits = self.hashes().view(np.uint16).reshape(-1, 4)
+        return np.lexsort(tuple(np.ascontiguousarray(digits.T[1:])))
+
     def hashes(self) -> Hashes:
         """Equal for equal ids. Sorting these is several times faster than hashing the text."""
         hashes = np.zeros(len(self), dtype=np.uint64)
@@ -81,7 +89,7 @@ def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
         parts[name] = arrow.as_text(part) if part.type == pa.string() or part.null_count else part
     if not parts:
         return None
-    blank = np.all([arrow.is_blank(part) for part in parts.values()], axis=0)
+    blank = reduce(np.logical_and, map(arrow.is_blank, parts.values()))
     if blank.any():
         raise InputError(
             f"{frame.place(next(iter(columns.values())), int(blank.argmax()))}: the id is empty.",
@@ -90,27 +98,41 @@ def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
     return Keys(parts)
 
 
-def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
+def joint_rows(keys: Sequence[Keys], *, repeated: bool = False) -> tuple[list[Ints], Keys]:
     """Each line's position among the distinct ids of all the tables, and those ids.
 
-    Ids are in order of first appearance.
+    Ids are in order of first appearance. repeated: whether a table is expected to repeat them.
     """
     distinct = [keys[0], *(other for other in keys[1:] if not other.equals(keys[0]))]
     names = list(keys[0].parts)
     together = Keys({n: arrow.concatenate([one.parts[n] for one in distinct]) for n in names})
+    if not repeated and len(distinct) == 1 and _are_unique(together):
+        return [np.arange(len(together))] * len(keys), together
     codes, union = _encoded(together)
     pieces = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
     rows_of = dict(zip(map(id, distinct), pieces, strict=True))
     return [rows_of.get(id(one), pieces[0]) for one in keys], union
 
 
-def _encoded(keys: Keys) -> tuple[Ints, Keys]:
+def lines_of(wanted: Keys, offered: Keys) -> Ints | None:
+    """The line of `offered` that holds each wanted id, if the two hold the same ids once each."""
+    if len(wanted) != len(offered) or list(wanted.parts) != list(offered.parts):
+        return None
+    # Rows of equal rank by hash are the same row. Comparing the ids themselves proves it.
+    lines = np.empty(len(wanted), dtype=np.intp)
+    lines[wanted.by_hash] = offered.by_hash
+    return lines if offered.take(lines).equals(wanted) else None
+
+
+def _are_unique(keys: Keys) -> bool:
+    """False may be a clash of hashes."""
     first_part = next(iter(keys.parts.values()))
     if first_part.type == pa.int64() and _rises(arrow.to_numpy(first_part, np.int64)):
-        return np.arange(len(keys)), keys
-    start = Keys({name: part[:4096] for name, part in keys.parts.items()})
-    if not _repeated(start.hashes()).size and not _repeated(keys.hashes()).size:
-        return np.arange(len(keys)), keys
+        return True
+    return not _repeated(keys.hashes()).size
+
+
+def _encoded(keys: Keys) -> tuple[Ints, Keys]:
     codes = None
     for part in keys.parts.values():
         own = arrow.to_numpy(part.dictionary_encode().indices, np.int32)
@@ -120,7 +142,7 @@ def _encoded(keys: Keys) -> tuple[Ints, Keys]:
         codes = own
     assert codes is not None
     # Codes count up in order of appearance, so a new id is one that raises the highest code.
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
     return codes, keys.take(first)
 
 
@@ -162,6 +184,7 @@ class RepeatWatch:
     def __init__(self) -> None:
         self._spool = tempfile.TemporaryFile(prefix="prospicio-")  # noqa: SIM115
         self._count = 0
+        weakref.finalize(self, self._spool.close)
 
     def add(self, hashes: Hashes) -> None:
         self._spool.write(hashes.data)

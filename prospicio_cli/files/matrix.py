@@ -100,6 +100,7 @@ def _copy(piece: Piece, slots: list[tuple[Slot, int]], at: Ints | slice, series:
     for slot, cell in slots:
         cells[slot.series.position, slot.series.pair] = cell
     for values, cell_of_pair in zip(numbers, cells, strict=True):
-        flat = (cell_of_pair * series.shape[1])[piece.pairs] + at
+        flat = (cell_of_pair * series.shape[1])[piece.pairs]
+        flat += at
         lines = slice(None) if cell_of_pair.min() >= 0 else flat >= 0
         series.reshape(-1)[flat[lines]] = values[lines]

@@ -201,10 +201,10 @@ def pick_long_members(
                 shared = len(files_of[series.member]) > 1 or full in known
                 if picker.picks(series.member, full):
                     kept.append(replace(series, member=full) if shared else series)
-            lines = np.isin(piece.pairs, [series.pair for series in kept], kind="table")
-            piece = replace(
-                piece, frame=piece.frame.keep(lines), series=kept, pairs=piece.pairs[lines]
-            )
+            if len(kept) < len(piece.series):
+                lines = np.isin(piece.pairs, [series.pair for series in kept], kind="table")
+                piece = replace(piece, frame=piece.frame.keep(lines), pairs=piece.pairs[lines])
+            piece = replace(piece, series=kept)
         if piece.series:
             picked.append(piece)
     picker.require_each_matched()

@@ -8,11 +8,11 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
-from prospicio_cli.files.alignment import Attached, Rows, align, merge, merge_labels
+from prospicio_cli.files.alignment import Attached, Rows, align, in_order_of, merge, merge_labels
 from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.keys import Keys
+from prospicio_cli.files.keys import Keys, read_keys
 from prospicio_cli.files.matrix import Matrix, fill_matrix
 from prospicio_cli.files.names import file_names, find_name
 from prospicio_cli.files.pieces import (
@@ -191,7 +191,15 @@ def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
         raw = plan.roles.columns([role for role in ROLES if role != "value"])
         return make_piece(plan, plan.request(reading, raw).read())
 
-    return pick_long_members(list(ordered_map(read, [plan for plan in plans if plan])), picker)
+    pieces = []
+    if picked := [plan for plan in plans if plan]:
+        first = read(picked[0])
+        keys = read_keys(first.frame, first.plan.roles.of("id")) if picked[1:] else None
+        pieces = [
+            first,
+            *ordered_map(lambda plan: in_order_of(first, keys, read(plan)), picked[1:]),
+        ]
+    return pick_long_members(pieces, picker)
 
 
 def _prediction_roles(source: Source, inputs: Inputs, truth_roles: Roles | None) -> Roles:

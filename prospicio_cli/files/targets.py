@@ -110,7 +110,9 @@ def targets_in_predictions(rows: Rows) -> Targets:
                 known for known in (*columns, name) if known.casefold() in USUAL_NAMES["target"]
             ]
             alike = len(file.roles.of("target")) == 1 and len(columns) == 1 and len(usual) == 2
-            columns.setdefault(usual[0] if alike else name, []).append((file, column))
+            places = columns.setdefault(usual[0] if alike else name, [])
+            if not places or not file.is_copy(column, *places[0]):
+                places.append((file, column))
     if not columns:
         source = rows.pieces[0].frame.source
         raise InputError(

@@ -90,6 +90,7 @@ def _losses(fit: Fit) -> list[str]:
     if result.held_out is None:
         return [fitted + "\nThere is no held-out loss, which needs two or more folds."]
     side = "on earlier folds" if fit.layout.time_fold else "without the fold"
+    side = f"inside scheme {fit.scheme}" if fit.scheme else side
     heading = f"Held-out {name}, with each choice made {side} (lower is better):"
     return [fitted, f"{heading}\n{held_out_text(result.held_out)}"]
 

@@ -95,7 +95,8 @@ def run_validate(
                 fit = fit_stack(
                     study.training, winner.recipe, run, hashes, warnings, hold_out=False
                 )
-                fit = replace(fit, overall=replace(fit.overall, held_out=result.findings.held_out))
+                overall = replace(fit.overall, held_out=result.findings.held_out)
+                fit = replace(fit, overall=overall, scheme=study.scheme)
             if test.path:
                 _predict_new(
                     study,

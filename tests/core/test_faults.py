@@ -131,7 +131,7 @@ def test_every_format_reads_back_exactly(cli, write):
     ids = ['say "a, b"', "$(ls)", "-x", "two\nlines", "tab\there"]
     a, b, y = np.random.default_rng(0).random((3, 5)) * 10.0 ** np.arange(-8, 12, 4)
     weight = cli.stack(write("p.csv", id=ids, y=(a + b) / 2 + y / 9, a=a, b=b))["weights"]
-    exact = {"engine": "python"}
+    exact = {"converters": {"prediction": float}}
     for name, read in {
         "o.csv": lambda path: pd.read_csv(path, **exact),
         "o.csv.gz": lambda path: pd.read_csv(path, **exact),
