@@ -1,0 +1,120 @@
+"""The folds and groups of a data file's rows: read from it or from a fold file, or dealt."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files.alignment import Attached, attach
+from prospicio_cli.files.data_rows import DataRows, read_filled, required_labels
+from prospicio_cli.files.fold_labels import fold_positions
+from prospicio_cli.files.names import find_name
+from prospicio_cli.files.roles import FOLD_ROLES, assign_roles, is_row_label
+from prospicio_cli.files.sources import Source
+from prospicio_cli.settings import Layout, Reading
+from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.fold_making import deal_folds, divided_group
+from prospicio_cli.stats.splits import Folds
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    of_row: Ints  # Positions in `labels`, which are sorted.
+    labels: list[str]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dealer:
+    """Makes folds of any subset of the rows."""
+
+    rank: Ints
+    strata: Ints | None = None
+    groups: Ints | None = None
+
+    def deal(self, k: int, seed: tuple[int, ...], rows: Ints | None = None) -> Folds:
+        """The result covers `rows`, in their order."""
+        chosen = slice(None) if rows is None else rows
+        rank = self.rank[chosen]
+        strata = None if self.strata is None else self.strata[chosen]
+        groups = None if self.groups is None else self.groups[chosen]
+        units = rank.size if groups is None else np.unique(groups).size
+        if units < k:
+            raise InputError(
+                f"{counted(units, 'row' if groups is None else 'group')} cannot fill {k} folds.",
+                fix="Ask for fewer folds" + ("." if groups is None else ", or check the groups."),
+            )
+        return deal_folds(rank, k, np.random.default_rng(seed), strata=strata, groups=groups)
+
+
+def read_data_folds(
+    data: DataRows, source: Source | None, reading: Reading
+) -> tuple[list[Folds], Groups | None]:
+    """One Folds for each repeat, with -1 for a row that has none. source: the fold file."""
+    file, repeat_of = _attach_folds(data, source, reading) if source else (data.attached, None)
+    repeats = []
+    if columns := file.roles.columns(FOLD_ROLES):
+        ordered = bool(file.roles.of("time_fold"))
+        date_format = reading.spelling.date_format
+        positions, labels = fold_positions(file.frame, columns[0], ordered, date_format)
+        codes: Ints = np.nan_to_num(positions, nan=-1).astype(np.intp)
+        repeat_of = np.zeros(codes.size, dtype=np.intp) if repeat_of is None else repeat_of
+        for repeat in range(int(repeat_of.max()) + 1):
+            of_row = _by_row(data, file, np.where(repeat_of == repeat, codes, -1))
+            repeats.append(Folds(labels=tuple(labels), of_row=of_row, ordered=ordered))
+    named = bool(reading.layout.group and data.roles.of("group"))
+    holder = file if file.roles.of("group") and not named else data.attached
+    if (column := holder.roles.one("group")) is None:
+        return repeats, None
+    codes, labels = required_labels(holder.frame, column, "group")
+    groups = Groups(_by_row(data, holder, codes), labels)
+    for folds in repeats:
+        known = (folds.of_row >= 0) & (groups.of_row >= 0)
+        if folds.ordered or not known.any():
+            continue
+        if (row := divided_group(folds.of_row[known], groups.of_row[known])) is not None:
+            problem = (
+                f"{holder.frame.source.name}: column {column!r}: the group "
+                f"{labels[groups.of_row[known][row]]!r} has rows in more than one fold"
+            )
+            if named or holder.frame is not data.frame:
+                raise InputError(f"{problem}.", fix="Make the folds with prospicio folds --group.")
+            log.warning("%s, so that column is taken for an ordinary feature.", problem)
+            return repeats, None
+    return repeats, groups
+
+
+def _by_row(data: DataRows, file: Attached, per_line: Ints) -> Ints:
+    """-1 for a row that no line gives a code."""
+    of_row = np.full(len(data.frame), -1)
+    np.maximum.at(of_row, np.arange(of_row.size)[file.rows], per_line[file.lines])
+    return of_row
+
+
+def _attach_folds(data: DataRows, source: Source, reading: Reading) -> tuple[Attached, Ints | None]:
+    layout = reading.layout
+    own = Layout(id=layout.id, fold=layout.fold, time_fold=layout.time_fold, group=layout.group)
+    unsought = ("target", "member")
+    roles = assign_roles(source, own, unsought=unsought)
+    if len(layout.id) < 2 and all(map(is_row_label, roles.columns(["id"]))):
+        # `folds` calls any single id "id".
+        roles = assign_roles(source, replace(own, id=()), unsought=unsought)
+    repeat = find_name("repeat", roles.free)
+    free = [column for column in roles.free if column != repeat]
+    if not roles.columns(FOLD_ROLES) and len(free) == 1:
+        roles = roles.claim("time_fold" if layout.time_fold else "fold", {free[0]: free[0]})
+    if not roles.columns(FOLD_ROLES):
+        raise InputError(
+            f"{source.name} has no fold column; its columns are {listed(source.columns)}.",
+            fix="Name it with --fold or --time-fold.",
+        )
+    if len(layout.id) > 1 and not roles.of("id"):
+        raise InputError(
+            f"{source.name} has none of the id columns {listed(layout.id)}.",
+            fix="Give prospicio folds the same --id.",
+        )
+    frame, _ = read_filled(source)
+    repeat_of = None if repeat is None else required_labels(frame, repeat, "repeat")[0]
+    return attach(data.rows, frame, roles, repeat_of), repeat_of

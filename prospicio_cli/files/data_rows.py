@@ -1,0 +1,106 @@
+"""The rows of a data file with their ids, and columns of it as codes that ignore row order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.alignment import Attached, Rows
+from prospicio_cli.files.data import row_numbers
+from prospicio_cli.files.features import GAPS
+from prospicio_cli.files.frames import Frame, Request, Where
+from prospicio_cli.files.keys import Keys, first_repeat, joint_rows, read_keys
+from prospicio_cli.files.names import natural_order
+from prospicio_cli.files.roles import Roles, find_column
+from prospicio_cli.files.sources import Source
+from prospicio_cli.stats.arrays import Bools, Ints
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DataRows:
+    frame: Frame
+    roles: Roles
+    keys: Keys
+
+    @property
+    def attached(self) -> Attached:
+        return Attached(self.frame, self.roles, slice(None), slice(None))
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(count=len(self.frame), keys=self.keys, pieces=[self.attached])
+
+    def keep(self, kept: Bools) -> "DataRows":
+        return replace(self, frame=self.frame.keep(kept), keys=self.keys.take(np.flatnonzero(kept)))
+
+
+def require_column(source: Source, flag: str, name: str) -> str:
+    if (column := find_column(name, source.columns)) is None:
+        raise InputError(
+            f"{source.name} has no column {name!r}, which {flag} names; its columns are "
+            f"{listed(source.columns, 12)}.",
+            fix=f"Correct {flag}.",
+        )
+    return column
+
+
+def read_filled(source: Source, where: Where = ()) -> tuple[Frame, Ints]:
+    """Every column of the rows that hold anything, and those rows' numbers, from 1."""
+    request = Request(source=source, raw=source.columns, where=where)
+    frame = request.read()
+    blank = np.ones(len(frame), dtype=bool)
+    for column in frame.raw.values():
+        if blank.any():
+            blank &= arrow.is_blank(column)
+    if blank.all():
+        raise request.no_rows()
+    return frame.keep(~blank), (frame.rows + 1 - np.cumsum(blank))[~blank]
+
+
+def read_rows(source: Source, roles: Roles, where: Where = ()) -> DataRows:
+    frame, numbers = read_filled(source, where)
+    keys = read_keys(frame, roles.of("id")) or row_numbers(numbers)
+    (codes,), distinct = joint_rows([keys])
+    if (lines := first_repeat(codes, len(distinct))) is not None:
+        raise InputError(
+            f"{source.name}: {keys.describe(lines[0])} is repeated, in data rows "
+            f"{frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
+            fix="Name every column of the id with --id. For rows that belong together, rename "
+            "the column and use --group.",
+        )
+    return DataRows(frame=frame, roles=roles, keys=keys)
+
+
+def id_ranks(keys: Keys) -> Ints:
+    """Each row's place among the ids as text, which is the same in CSV and in Parquet."""
+    texts = [arrow.as_text(part) for part in keys.parts.values()]
+    table = pa.Table.from_arrays(texts, [str(position) for position in range(len(texts))])
+    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
+    return np.argsort(arrow.to_numpy(order, np.uint64))
+
+
+def sorted_labels(frame: Frame, column: str) -> tuple[Ints, list[str]]:
+    """Each row's position in the column's sorted labels; -1 where it has none."""
+    codes, texts = frame.labels(column)
+    spelt = [arrow.as_label(text) for text in texts]
+    labels = sorted(set(spelt) - GAPS, key=lambda label: (natural_order(label), label))
+    position = {label: index for index, label in enumerate(labels)}
+    return np.array([*(position.get(label, -1) for label in spelt), -1])[codes], labels
+
+
+def require_filled(frame: Frame, column: str, empty: Bools, what: str) -> None:
+    if empty.any():
+        raise InputError(
+            f"{frame.place(column, int(empty.argmax()))}: the {what} is missing "
+            f"({counted(int(empty.sum()), 'such row')}).",
+            fix="Fill it in, or remove these rows.",
+        )
+
+
+def required_labels(frame: Frame, column: str, what: str) -> tuple[Ints, list[str]]:
+    codes, labels = sorted_labels(frame, column)
+    require_filled(frame, column, codes < 0, what)
+    return codes, labels

@@ -1,0 +1,62 @@
+"""The columns that `oof` writes, named so that every command reads them with no options."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.columns import Column
+from prospicio_cli.files.data import Outcome
+from prospicio_cli.files.data_file import DataFile
+from prospicio_cli.files.keys import Keys
+from prospicio_cli.files.roles import KEPT
+from prospicio_cli.stats.arrays import Floats
+
+Named = list[tuple[str, Column]]
+
+
+def id_columns(keys: Keys) -> Named:
+    """The parts of a compound id are marked as carried, lest one be taken for a member."""
+    if len(keys.parts) == 1:
+        return [("id", *keys.parts.values())]  # type: ignore[list-item]
+    return [(KEPT + name.removeprefix(KEPT), part) for name, part in keys.parts.items()]
+
+
+def known_columns(file: DataFile) -> Named:
+    """The targets, the fold (of the first repeat) and the group of every row."""
+    outcome, folds = file.data.outcome, file.repeats[0]
+    columns = []
+    for name, truth in zip(outcome.variables, file.data.truth, strict=True):
+        column = arrow.from_numpy(truth)
+        if outcome.is_categorical:
+            column = arrow.take(_labels(outcome.classes), truth.astype(np.intp))
+        columns.append((name if len(outcome.variables) > 1 else "target", column))
+    fold = arrow.take(_labels(folds.labels), folds.of_row)
+    columns.append(("time_fold" if folds.ordered else "fold", fold))
+    if file.groups:
+        columns.append(("group", arrow.take(_labels(file.groups.labels), file.groups.of_row)))
+    return columns
+
+
+def _labels(labels: Sequence[str]) -> Column:
+    """As integers, if that changes no label's spelling."""
+    if all(text.isdecimal() and len(text) < 18 and str(int(text)) == text for text in labels):
+        return arrow.from_numpy(np.array([int(text) for text in labels], dtype=np.int64))
+    return arrow.from_texts(labels)
+
+
+def member_columns(names: Sequence[str], outcome: Outcome, values: Floats) -> Named:
+    """values: (n_outputs, n_members, n_rows)."""
+    tails = [f":{output}" for output in outcome.outputs] if len(outcome.outputs) > 1 else [""]
+    return [
+        (name + tail, arrow.from_numpy(values[output, member]))
+        for member, name in enumerate(names)
+        for output, tail in enumerate(tails)
+    ]
+
+
+def recorded(outcome: Outcome) -> dict[str, str]:
+    metadata = {"prospicio.response": outcome.response}
+    if outcome.response == "binary":
+        metadata["prospicio.positive"] = outcome.classes[-1]
+    return metadata

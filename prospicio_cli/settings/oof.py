@@ -1,0 +1,95 @@
+"""What `folds` and `oof` were asked for."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.settings import only_with, refuse_if
+
+DEFAULT_FOLDS = 5
+DEFAULT_WORK = Path(".prospicio-work")
+
+Executor = Literal["local", "slurm"]
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def parse_seconds(text: str) -> float:
+    """Raises ValueError, which both the options and the models file turn into their own error."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhd]?)", text.strip())
+    if not match or not float(match[1]):
+        raise ValueError(f"{text!r} is not a time such as 90 (seconds), 20m, 2h or 1d")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Folding:
+    """How to divide the rows."""
+
+    k: int | None = None
+    stratify: str | None = None
+    group: str | None = None
+    repeats: int | None = None
+    per: str | None = None
+    time: str | None = None
+    period: str | None = None
+    unordered: bool = False
+
+    def __post_init__(self) -> None:
+        refuse_if(bool(self.per and self.time), "--per and --time exclude each other.")
+        only_with("--period", self.period, "--time", bool(self.time))
+        only_with("--unordered", self.unordered or None, "--time", bool(self.time))
+        if self.time and not self.period:
+            raise InputError(
+                "--time needs --period.", fix="Give a number, 7d, week, month, quarter or year."
+            )
+        fixed = "--per" if self.per else "--time" if self.time else None
+        drawn = {"--k": self.k, "--stratify": self.stratify, "--repeats": self.repeats}
+        for option, given in drawn.items():
+            refuse_if(bool(fixed and given), f"{option} has no effect with {fixed}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Execution:
+    """Which members to fit, and where."""
+
+    models: Path | None = None
+    work: Path | None = None
+    executor: Executor | None = None
+    sbatch: str | None = None
+    no_wait: bool = False
+    time_limit: float | None = None  # Seconds for one attempt at one task.
+    retries: int | None = None
+
+    def __post_init__(self) -> None:
+        on_slurm = {"--sbatch": self.sbatch, "--no-wait": self.no_wait or None}
+        for option, text in on_slurm.items():
+            only_with(option, text, "--executor slurm", self.executor == "slurm")
+        for option, given in (
+            ("--work", self.work),
+            ("--executor", self.executor),
+            ("--time-limit", self.time_limit),
+            ("--retries", self.retries),
+        ):
+            only_with(option, given, "--models", self.models is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewData:
+    """Rows to predict with members that were fitted on all the data."""
+
+    path: str | None = None
+    out: Path | None = None
+
+    def __post_init__(self) -> None:
+        only_with("--test", self.path, "--test-out", self.out is not None)
+        only_with("--test-out", self.out, "--test", self.path is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Oof:
+    keep: tuple[str, ...] = ()
+    min_train: int | None = None
+    gap: int | None = None

@@ -1,0 +1,169 @@
+"""`prospicio oof`."""
+
+import logging
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.atomic import check_outputs
+from prospicio_cli.files.classes import default_positive
+from prospicio_cli.files.data_file import DataFile, kept_columns, read_data, read_new_data
+from prospicio_cli.files.inputs import Inputs
+from prospicio_cli.files.members import Member
+from prospicio_cli.files.models_file import read_models
+from prospicio_cli.files.oof_table import Named, id_columns, known_columns, member_columns, recorded
+from prospicio_cli.files.roles import KEPT, find_column
+from prospicio_cli.files.writer import output_format, write_table
+from prospicio_cli.report.messages import collected_warnings
+from prospicio_cli.report.summary import print_json
+from prospicio_cli.runner.tasks import Job, NewSplit
+from prospicio_cli.settings import Reading, Run, only_with
+from prospicio_cli.settings.oof import DEFAULT_FOLDS, Execution, NewData, Oof
+from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.fold_making import RowSplit, row_splits
+from prospicio_cli.workflows.members import Runner, StillQueued, require_task_room
+from prospicio_cli.workflows.resources import use_cpus
+
+log = logging.getLogger(__name__)
+
+
+def run_oof(reading: Reading, oof: Oof, execution: Execution, new: NewData, run: Run) -> None:
+    use_cpus(run.jobs)
+    if execution.models is None:
+        raise InputError("oof needs --models.", fix="Give a TOML file of members; see --help.")
+    only_with("--json", run.json or None, "-o", run.out is not None)
+    members = read_models(execution.models, reading.use, reading.drop)
+    inputs = Inputs(reading)
+    new_source = None if new.path is None else inputs.open(new.path)
+    for path in (run.out, new.out):
+        output_format(path)
+    code = [path for member in members for path in member.files]
+    check_outputs([run.out, new.out], [*inputs.paths(), execution.models, *code])
+    queued = 0
+    with collected_warnings() as warnings, Runner(execution, run) as runner:
+        file = read_data(inputs, members, lambda: runner.check(members))
+        if not file.repeats:
+            file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (run.seed, 0))])
+            log.info("No folds were given, so %s were made.", DEFAULT_FOLDS)
+        data, names = file.data, [member.name for member in members]
+        splits = _splits(file, oof, members)
+        carried = _carried(file, oof.keep)
+        front = [*id_columns(file.rows.keys), *known_columns(file)]
+        front = _with(front, kept_columns(file.rows, carried))
+        _require_own_names(front, names, data.outcome.outputs)
+        final = []
+        if new_source:
+            new_rows, table = read_new_data(new_source, file, reading.layout)
+            final = [NewSplit(label="test data", train=np.arange(len(data.table)), test=table)]
+            # New rows have no use for weights, and may lack what is known only afterwards.
+            present = [name for name in carried if find_column(name, new_source.columns)]
+            if absent := [name for name in oof.keep if name not in present]:
+                log.warning("%s has no column %s to keep.", new_source.name, listed(absent))
+            new_front = _with(id_columns(new_rows.keys), kept_columns(new_rows, present))
+        try:
+            [predicted] = runner.predict([Job(data, members, [*splits, *final])])
+        except StillQueued as still:
+            log.warning("Nothing is written yet: %s", still)
+            queued = still.tasks
+        else:
+            rows, values = _averaged(splits, predicted[: len(splits)], len(data.table))
+            columns = [(name, arrow.take(column, rows)) for name, column in front]
+            metadata = recorded(data.outcome)
+            if final:
+                new_columns = member_columns(names, data.outcome, predicted[-1])
+                write_table(new.out, [new_front + new_columns], metadata)
+            write_table(run.out, [columns + member_columns(names, data.outcome, values)], metadata)
+            _advise(file, rows.size, run.out)
+    if run.json:
+        print_json(
+            {
+                "finished": not queued,
+                "response": data.outcome.response,
+                "members": names,
+                "rows": None if queued else rows.size,
+                "tasks": runner.n_tasks,
+                "tasks_reused": runner.n_reused,
+                "tasks_queued": queued,
+                "warnings": warnings,
+            }
+        )
+
+
+def _splits(file: DataFile, oof: Oof, members: Sequence[Member]) -> list[RowSplit]:
+    repeats = file.repeats
+    only_with("--gap", oof.gap, "time folds", repeats[0].ordered)
+    only_with("--min-train", oof.min_train, "time folds", repeats[0].ordered)
+    n_folds = sum(np.unique(folds.of_row).size for folds in repeats)
+    require_task_room(len(members), n_folds, len(file.data.table))
+    splits = []
+    for number, folds in enumerate(repeats, 1):
+        prefix = f"repeat {number}, " * (len(repeats) > 1)
+        own = row_splits(folds, gap=oof.gap or 0, min_train=oof.min_train or 1, prefix=prefix)
+        if not own:
+            raise InputError(
+                f"With {counted(np.unique(folds.of_row).size, 'fold')}, none can be predicted "
+                "from others.",
+                fix="Use more folds"
+                + (", or lower --min-train or --gap." if folds.ordered else "."),
+            )
+        splits += own
+    return splits
+
+
+def _carried(file: DataFile, keep: Sequence[str]) -> list[str]:
+    """What --keep names, what an earlier level kept, and the row weights."""
+    earlier = [
+        column.removeprefix(KEPT) for column in file.rows.frame.raw if column.startswith(KEPT)
+    ]
+    return [*keep, *earlier, *file.rows.roles.columns(["row_weight"])]
+
+
+def _with(columns: Named, kept: dict[str, arrow.Column]) -> Named:
+    """A part of a compound id is carried already."""
+    return [*columns, *(item for item in kept.items() if item[0] not in dict(columns))]
+
+
+def _require_own_names(front: Named, members: Sequence[str], outputs: Sequence[str]) -> None:
+    taken = [name for name, _ in front]
+    clashing = [name for name in taken if name in members or taken.count(name) > 1]
+    clashing += [n for n in members if ":" in n and n.rpartition(":")[2] in taken]
+    if clashing:
+        raise InputError(
+            f"The output could not be read back: {listed(dict.fromkeys(clashing))} clashes with "
+            f"the name of a role or of a response ({listed(outputs)}).",
+            fix="Rename the member or the column.",
+        )
+
+
+def _averaged(
+    splits: Sequence[RowSplit], predicted: Sequence[Floats], n_rows: int
+) -> tuple[Ints, Floats]:
+    """The rows that were held out, and their mean predictions over the repeats."""
+    total, times = np.zeros((*predicted[0].shape[:2], n_rows)), np.zeros(n_rows)
+    for split, values in zip(splits, predicted, strict=True):
+        total[..., split.test] += values
+        times[split.test] += 1
+    rows = np.flatnonzero(times)
+    return rows, total[..., rows] / times[rows]
+
+
+def _advise(file: DataFile, n_written: int, out: Path | None) -> None:
+    """Says which options the next command needs, where the file cannot tell it."""
+    outcome, options = file.data.outcome, []
+    if left_out := len(file.data.table) - n_written:
+        log.info("Left out: %s of the first time folds, never predicted.", counted(left_out, "row"))
+    if output_format(out) != ".parquet":
+        options += ["--response", outcome.response]
+        if outcome.response == "binary" and default_positive(outcome.classes) != outcome.classes[1]:
+            options += ["--positive", outcome.classes[1]]
+    parts = list(file.rows.keys.parts)
+    options += [word for name in parts for word in ("--id", name) if len(parts) > 1]
+    if column := file.rows.roles.one("row_weight"):
+        options += ["--row-weight", column.removeprefix(KEPT)]
+    advice = f" Pass on to stack: {shlex.join(options)}" if options else ""
+    log.info("Wrote %s.%s", counted(n_written, "row"), advice)
