@@ -137,7 +137,8 @@ def _require_one_line_each(piece: Piece, keys: Keys, rows: Ints, n_rows: int) ->
             f"({counted(n_rows, 'id')} in {counted(rows.size, 'row')}).",
             fix="Check --id and --member.",
         )
-    cells = piece.pairs.astype(np.int32 if n_pairs * n_rows < 2**31 else np.int64) * n_rows + rows
+    starts = arrow.narrowed(np.arange(n_pairs + 1) * n_rows)
+    cells = starts[piece.pairs] + rows
     require_unique(piece.frame, keys, cells, n_pairs * n_rows, " for one member")
 
 
