@@ -128,12 +128,16 @@ def _given_rows(evidence: Evidence, line_is_held_out: bool) -> Iterator[Html]:
         if evidence.were_fitted
         else "These rows are held out, provided that neither the members nor the weights saw them."
     )
-    standing += " The line is its held-out loss instead." if line_is_held_out else ""
-    clusters = f", clustered by {evidence.clustered_by!r}" if evidence.clustered_by else ""
+    errors = "of each member's difference from the ensemble"
+    errors += f", clustered by {evidence.clustered_by!r}" if evidence.clustered_by else ""
+    key = (
+        f"So the line is its held-out loss instead. The table has the standard error (se) {errors}."
+        if line_is_held_out
+        else f"Bars reach two standard errors (se) {errors}."
+    )
     yield paragraph(
         f"On {counted(evidence.n_rows, 'row')} of {listed(evidence.files, 3)}, the ensemble's "
-        f"{evidence.loss_name} is {text.number(evidence.loss)}. {standing} Bars reach two standard "
-        f"errors (se) of each member's difference from the ensemble{clusters}."
+        f"{evidence.loss_name} is {text.number(evidence.loss)}. {standing} {key}"
     )
 
 
@@ -147,10 +151,14 @@ def _held_out(fit: Fit) -> Iterator[Html]:
         yield paragraph(f"{fitted} There is no held-out loss, which needs two or more folds.")
         return
     side = "on earlier folds only" if fit.layout.time_fold else "without that fold"
-    yield paragraph(
-        f"{fitted} Below, each fold is predicted with every choice made {side}, the best member "
-        "among them. Lower is better. The validate command says whether a difference is clear."
+    how = (
+        f"The losses below are from validate, by its scheme {fit.scheme}. Its own output says "
+        "whether a difference is clear, and what is still optimistic."
+        if fit.scheme
+        else f"Below, each fold is predicted with every choice made {side}, the best member "
+        "among them. The validate command says whether a difference is clear."
     )
+    yield paragraph(f"{fitted} {how}")
     rows = [
         [
             who.replace("_", " "),

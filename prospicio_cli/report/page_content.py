@@ -48,10 +48,11 @@ class Content:
     def held_out_loss(self) -> float | None:
         """The ensemble's, if it is of the rows that the members' losses are of.
 
-        Forward in time it is not, since the first folds are never held out.
+        Forward in time it is not, since the first folds are never held out. Nor need it be
+        under a scheme of `validate`.
         """
         result = self.fit.overall
-        if result.held_out is None or self.fit.layout.time_fold:
+        if result.held_out is None or self.fit.layout.time_fold or self.fit.scheme:
             return None
         same_rows = not self.evidence or has_fitted_loss(self.fit, self.evidence.loss)
         return result.held_out.ensemble if same_rows else None

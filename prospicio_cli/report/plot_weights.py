@@ -88,7 +88,8 @@ def _draw_losses(axes: Axes, content: Content, members: Sequence[MemberFit]) -> 
         losses = [line + evidence.excess.get(member.name, unknown)[0] for member in members]
         errors = [evidence.excess.get(member.name, unknown)[1] for member in members]
     if (held_out := content.held_out_loss) is not None:
-        line, rows = held_out, "held out"
+        # The errors are of differences from the fitted ensemble, and would mislead beside this.
+        line, rows, errors = held_out, "held out", [math.nan] * len(members)
     _draw_points(axes, losses, errors, line)
     _write_values(axes, [text.number(loss) for loss in losses])
     axes.set_title(name[0].upper() + name[1:] + " (lower is better)")

@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.atomic import check_output, whole_output
-from prospicio_cli.files.fit_file import load_fit
+from prospicio_cli.files.atomic import whole_output
+from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.writer import output_format
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.page_content import Content
@@ -35,8 +35,7 @@ def run_report(path: Path, reading: Reading, run: Run, *, cells: str | None = No
     spelt = reading.spelling != Spelling() or None
     only_with("An option for text files", spelt, "prediction files", bool(reading.paths))
     use_cpus(run.jobs)
-    check_output(run.out, [path])
-    content = Content(name=path.name, fit=load_fit(path), evidence=None)
+    content = Content(name=path.name, fit=open_fit(path, run.out), evidence=None)
     with collected_warnings() as warnings:
         if reading.paths:
             content = replace(

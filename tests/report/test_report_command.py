@@ -187,3 +187,14 @@ def test_only_admitted_cells_are_scored(cli, cases):
     cli.stack(*files, "--cells", folder / "cells.csv")
     assert_allclose(report(cli, *files, "--cells", folder / "cells.csv")[0]["loss"], loss)
     assert "--cells" in report(cli, *files)[0]["warnings"][0]
+
+
+def test_a_held_out_loss_is_drawn_only_beside_losses_of_the_same_rows(cli):
+    held_out = fit(cli)[1]["held_out"]["ensemble"]
+    assert f"Ensemble, held out: {held_out:.6g}" in report(cli, "oof.csv")[1]
+    cli("validate", "oof.csv", "--scheme", "B", "-o", "fit.json")
+    words = report(cli, "oof.csv")[1]
+    assert "Ensemble, as fitted" in words
+    assert "scheme meta-holdout" in words
+    fit(cli, "time")
+    assert "Ensemble, as fitted" in report(cli)[1]
