@@ -30,6 +30,7 @@ lint: $(VENV)/.with-lint
 
 # ONLY picks benchmarks by name, as in: make bench ONLY="stack predict"
 bench: $(VENV)/.with-bench
+	$(BIN)/pip install --quiet --no-deps bayesblend==0.0.8  # Only its Stan files are read.
 	$(BIN)/python benchmarks/run.py $(ONLY)
 
 clean:

@@ -40,7 +40,7 @@ def place_levels(pieces: Sequence[Piece]) -> Placement:
 def uncross(matrix: Matrix) -> list[str]:
     """Sorts each forecast's quantiles in place, so that no blend of them can cross.
 
-    Sorting never raises a forecast's pinball loss (Chernozhukov et al. 2010).
+    Sorting never raises a forecast's pinball loss.
     """
     crossed = []
     for member, name in enumerate(matrix.placement.members):
