@@ -110,7 +110,7 @@ def one_split(x, y, is_class, seed, folder):
         "--grid",
         "penalty=0.001,0.01,0.1,1",
         "--grid",
-        "method=stack" + ",linear" * (width < 3),
+        "method=stack,linear",
     ]
     predictions = [
         ours(["stack"], folder, is_class),

@@ -1,4 +1,4 @@
-"""A regression on the members: least squares, logistic on logits, or Poisson on log means."""
+"""A regression on the members: least squares, or on logits, log means or log probabilities."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,10 +7,15 @@ import numpy as np
 
 from prospicio_cli.errors import UntrustedError
 from prospicio_cli.stats.arrays import Bools, Counts, Floats
-from prospicio_cli.stats.losses import MEAN_FLOOR, PROBABILITY_CLIP, unit_deviance
+from prospicio_cli.stats.losses import (
+    MEAN_FLOOR,
+    PROBABILITY_CLIP,
+    relative_densities,
+    unit_deviance,
+)
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.predictions import Predictions
-from prospicio_cli.stats.responses import BINARY, COUNT, Response
+from prospicio_cli.stats.responses import BINARY, COUNT, MULTICLASS, Response
 
 _MAX_STEPS = 100
 
@@ -52,7 +57,20 @@ def _squared_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats
     return np.square(score - truth), 2 * (score - truth), np.full_like(score, 2)
 
 
+def _softmax(scores: Floats) -> Floats:
+    shares, _ = relative_densities(scores)
+    probabilities: Floats = shares / shares.sum(axis=0)
+    return probabilities
+
+
+def _softmax_curve(scores: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
+    observed, mean = truth == np.arange(len(scores))[:, None], _softmax(scores)
+    return observed * (np.logaddexp.reduce(scores, axis=0) - scores), mean - observed, mean
+
+
 def link_for(response: Response) -> Link:
+    if response is MULTICLASS:
+        return Link(lambda p: np.log(p.clip(min=PROBABILITY_CLIP)), _softmax, _softmax_curve)
     if response is BINARY:
         return Link(_logit, _logistic, _logistic_curve)
     if response is COUNT:
@@ -67,24 +85,30 @@ def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -
     """
     link = link_for(data.response)
     members = np.array(sorted(np.flatnonzero(eligible), key=lambda m: data.members[m]))
-    pieces = row_blocks(data.n_rows, members.size)
+    pieces = row_blocks(data.n_rows, members.size * data.width)
     blocks = [(variable, rows) for variable in range(len(mask)) for rows in pieces]
     total = sum(float(data.weigh(row).sum()) for row in mask)
 
     def mean_of(term: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
         def one(block: tuple[int, slice]) -> Floats:
-            features = link.forward(data.predicted(*block)[0, members])
+            features = link.forward(data.predicted(*block).swapaxes(0, 1)[members])
             return term(features, data.truth[block], data.weigh(mask[block], block[1]))
 
         return sum(ordered_map(one, blocks), np.zeros(1)) / total
 
-    means = mean_of(lambda x, y, counts: np.append(x @ counts, y @ counts))
+    means = mean_of(lambda x, y, counts: np.append(x.mean(axis=1) @ counts, y @ counts))
     centre, penalty = means[:-1], np.append(np.full(members.size, ridge), 0)
 
     def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
         def sums(features: Floats, truth: Floats, counts: Floats) -> Floats:
-            x = np.vstack([features - centre[:, None], np.ones(truth.size)])
-            height, slope, curvature = (part * counts for part in link.curve(beta @ x, truth))
+            x = np.vstack([features - centre[:, None, None], np.ones_like(features[:1])])
+            curve = link.curve(np.tensordot(beta, x, 1), truth)
+            if data.response is MULTICLASS:
+                # Only differences between classes count, which also leaves the intercept idle.
+                x[:-1] -= (x[:-1] * curve[2]).sum(axis=1, keepdims=True)
+                x[-1] = 0
+            x = x.reshape(len(x), -1)
+            height, slope, curvature = ((part * counts).ravel() for part in curve)
             return np.column_stack([np.full(len(x), height.sum()), x @ slope, x * curvature @ x.T])
 
         summed = mean_of(sums)
@@ -93,13 +117,14 @@ def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -
 
     beta = np.append(np.zeros(members.size), link.forward(means[-1:]))
     beta, loss = _minimise(evaluate, beta)
-    if data.response is BINARY and loss < 1e-9 and beta[:-1].any():
+    if not data.response.loss.degree and loss < 1e-9 and beta[:-1].any():
         raise UntrustedError(
             "The members separate the classes perfectly, so the coefficients have no finite best.",
             fix="Give a --penalty, or use --method stack.",
         )
     coefficients = np.zeros(len(data.members) + 1)
-    coefficients[members], coefficients[-1] = beta[:-1], beta[-1] - beta[:-1] @ centre
+    coefficients[members] = beta[:-1]
+    coefficients[-1] = 0 if data.response is MULTICLASS else beta[-1] - beta[:-1] @ centre
     return coefficients
 
 

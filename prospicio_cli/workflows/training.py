@@ -14,7 +14,7 @@ from prospicio_cli.settings import DENSITY_METHODS, Reading, Recipe, Run, Scorin
 from prospicio_cli.stats.cells import Cells, Scorer
 from prospicio_cli.stats.fitting import Fitter, WeightSampler
 from prospicio_cli.stats.metrics import Metric, find_metric
-from prospicio_cli.stats.responses import BINARY, LPD, MULTICLASS, Response
+from prospicio_cli.stats.responses import BINARY, LPD, Response
 from prospicio_cli.workflows.resources import granted_cpus
 
 log = logging.getLogger(__name__)
@@ -106,7 +106,7 @@ def _suits(method: str, response: Response) -> bool:
     if method in DENSITY_METHODS:
         return response is LPD
     if method == "linear":
-        return response not in (LPD, MULTICLASS) and not response.is_quantile
+        return response is not LPD and not response.is_quantile
     return response is BINARY if method == "committee" else (method, response) != ("median", LPD)
 
 

@@ -56,6 +56,24 @@ def test_linear_agrees_with_scikit_learn(cli, write, kind, penalty):
     assert cli("predict", "fit.json", "p.csv").column("prediction") == approx(expected, rel=1e-6)
 
 
+def test_linear_on_classes_maximises_the_likelihood(cli, write):
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=(3, 150))
+    y, members = (
+        (2 * signal + rng.gumbel(size=(3, 150))).argmax(0),
+        signal + rng.normal(size=(2, 3, 150)),
+    )
+    members = softmax(members, axis=1)
+
+    def blend(beta):
+        return softmax(np.tensordot(beta, np.log(members), 1), axis=0)
+
+    best = minimize(lambda beta: -np.log(blend(beta)[y, range(150)]).mean(), [0, 0], tol=1e-9)
+    write("p.csv", {f"m{m}:{c}": members[m, c] for m in range(2) for c in range(3)}, y=y)
+    assert weights_of(cli.stack("p.csv", "--method", "linear")) == approx(best.x, abs=1e-6)
+    assert cli("predict", "fit.json", "p.csv").column("2") == approx(blend(best.x)[2], abs=1e-6)
+
+
 def test_a_regression_has_no_weighted_spread_and_no_rescaling(cli, write):
     _, members, columns = sample("continuous")
     cli.stack(write("p.csv", columns), "--method", "linear")
