@@ -1,5 +1,187 @@
-"""Commands."""
+"""The commands that need Stan."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+from prospicio_cli.cli.groups import From
+from prospicio_cli.cli.options import RunOptions, TrainingOptions, once_each, option
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.settings import Reading, only_with, refuse_if
+from prospicio_cli.settings.stan import Algorithm, Priors, Sampling, Transform
+
+_COVARIATES = "Covariates"
+_PRIORS = "Priors"
+_SAMPLING = "Sampling"
+# Scores are log odds, so priors beyond this say nothing more, and their squares must stay finite.
+_LARGEST, _SMALLEST = 1e6, 1e-30
+
+
+def _location(text: str) -> Any:
+    return option(_PRIORS, "X", f"{text} Default: 0.", min=-_LARGEST, max=_LARGEST)
+
+
+def _scale(text: str) -> Any:
+    return option(_PRIORS, "S", f"{text} Default: 1.", min=0, max=_LARGEST)
+
+
+def _with_covariates(
+    reading: TrainingOptions,
+    continuous: Annotated[
+        list[str] | None, option(_COVARIATES, "COL", "A covariate of numbers. Repeatable.")
+    ] = None,
+    discrete: Annotated[
+        list[str] | None, option(_COVARIATES, "COL", "A covariate of labels. Repeatable.")
+    ] = None,
+    covariates: Annotated[
+        str | None, option(_COVARIATES, "FILE", "A table that holds them, if PRED does not.")
+    ] = None,
+) -> Reading:
+    layout = replace(reading.layout, continuous=once_each(continuous), discrete=once_each(discrete))
+    if layout.by is not None:
+        raise InputError(
+            "hstack fits one model to all rows, so it has no --by.", fix="Use --discrete."
+        )
+    if not (continuous or discrete):
+        raise InputError(
+            "hstack needs a covariate for the weights to vary with.",
+            fix="Name one with --continuous or --discrete. For constant weights, use `stack`.",
+        )
+    both = [name for name in layout.continuous if name in layout.discrete]
+    refuse_if(bool(both), f"{listed(both)} cannot be both --continuous and --discrete.")
+    refuse_if(reading.folds is not None, "--folds has no effect: hstack holds out rows, not folds.")
+    return replace(reading, layout=layout, covariates=covariates)
+
+
+def _priors(
+    reference: Annotated[
+        str | None,
+        option(_PRIORS, "NAME", "The member whose score is 0, or 'none'. Default: the last."),
+    ] = None,
+    alpha_loc: Annotated[float | None, _location("The intercepts' mean.")] = None,
+    alpha_scale: Annotated[float | None, _scale("The intercepts' sd.")] = None,
+    beta_loc: Annotated[float | None, _location("The slopes' mean, unpooled.")] = None,
+    beta_scale: Annotated[float | None, _scale("The slopes' sd, unpooled.")] = None,
+    partial_pooling: Annotated[
+        bool, option(_PRIORS, None, "Pull each member's slopes together.", "--partial-pooling")
+    ] = False,
+    tau_mu_global: Annotated[float | None, _scale("Pooled: sd of the overall mean slope.")] = None,
+    tau_mu_discrete: Annotated[float | None, _scale("Pooled: sd of members' mean slopes.")] = None,
+    tau_mu_continuous: Annotated[float | None, _scale("The same, for continuous ones.")] = None,
+    tau_sigma_discrete: Annotated[
+        float | None, _scale("Pooled: scale of the spread of a member's slopes.")
+    ] = None,
+    tau_sigma_continuous: Annotated[float | None, _scale("The same, for continuous ones.")] = None,
+    adaptive: Annotated[
+        float | None,
+        option(
+            _PRIORS, "RATE", "Let priors widen with the rows; 4 is usual.", min=0.01, max=_LARGEST
+        ),
+    ] = None,
+) -> dict[str, Any]:
+    """Only the options given."""
+    return {name: value for name, value in locals().items() if value is not None}
+
+
+def _checked_priors(given: dict[str, Any], reading: Reading) -> Priors:
+    pooled = given["partial_pooling"]
+    for name, value in given.items():
+        flag, kind = "--" + name.replace("_", "-"), name.rpartition("_")[2]
+        if name.startswith("tau_"):
+            only_with(flag, value, "--partial-pooling", pooled)
+            only_with(
+                flag, value, f"--{kind}", kind == "global" or bool(getattr(reading.layout, kind))
+            )
+        refuse_if(
+            pooled and name.startswith("beta_"), f"{flag} has no effect with --partial-pooling."
+        )
+        if (name.startswith("tau_") or kind == "scale") and 0 < value < _SMALLEST:
+            raise InputError(f"{flag} {value:g} is too small to compute with.", fix="Use 0.")
+    unanchored = given.get("reference") == "none"
+    for name in (
+        {"alpha_loc", "beta_loc", "tau_mu_global"}.intersection(given) if unanchored else ()
+    ):
+        flag = "--" + name.replace("_", "-")
+        refuse_if(given[name] != 0, f"{flag} has no effect with --reference none.")
+    return Priors(**given)
+
+
+Offline = Annotated[bool, option(None, None, "Never download CmdStan.", "--offline")]
+
+
+def _sampling(
+    algorithm: Annotated[
+        Algorithm, option(_SAMPLING, "NAME", "nuts (default), or laplace for very many rows.")
+    ] = "nuts",
+    chains: Annotated[int, option(_SAMPLING, "N", "Default: 4.", min=1, max=256)] = 4,
+    draws: Annotated[
+        int, option(_SAMPLING, "N", "Per chain. Default: 1000.", min=4, max=1_000_000)
+    ] = 1000,
+    tune: Annotated[
+        int | None,
+        option(
+            _SAMPLING,
+            "N",
+            "Warm-up per chain. Default: 100, then 1000 if need be.",
+            min=0,
+            max=1_000_000,
+        ),
+    ] = None,
+    allow_unconverged: Annotated[
+        bool, option(_SAMPLING, None, "Keep a fit that cannot be trusted.", "--allow-unconverged")
+    ] = False,
+    offline: Offline = False,
+) -> Sampling:
+    return Sampling(**locals())
+
+
+def hstack(
+    reading: Annotated[Reading, From(_with_covariates)],
+    transform: Annotated[
+        Transform | None,
+        option(
+            _COVARIATES, "NAME", "For continuous ones: standardize (default), relu or identity."
+        ),
+    ] = None,
+    *,
+    priors: Annotated[dict[str, Any], From(_priors)],
+    sampling: Annotated[Sampling, From(_sampling)],
+    save_draws: Annotated[
+        Path | None, option(_SAMPLING, "FILE", "Also write every draw of alpha and B.")
+    ] = None,
+    run: RunOptions,
+) -> None:
+    """Fit weights that vary with covariates.
+
+    Hierarchical stacking: each row's weights are softmax(alpha + B x), sampled in Stan, which is
+    installed and compiled on first use. It also says whether the covariates helped.
+
+    \b
+    Example:
+      prospicio hstack oof.csv --continuous age --discrete region -o fit.json
+    """
+    only_with("--transform", transform, "--continuous", bool(reading.layout.continuous))
+    checked = _checked_priors(priors, reading)
+    from prospicio_cli.workflows.hstack import run_hstack
+
+    transform = transform or "standardize"
+    run_hstack(reading, checked, sampling, run, transform=transform, save_draws=save_draws)
+
+
+def setup(offline: Offline = False, *, run: RunOptions) -> None:
+    """Find or install CmdStan, and compile the models.
+
+    `hstack` does this on first use. Run it ahead of time on a login node or in a container build.
+    It writes only to the cache, which PROSPICIO_CACHE moves.
+
+    \b
+    Example:
+      prospicio setup
+    """
+    from prospicio_cli.workflows.setup import run_setup
+
+    run_setup(run, offline=offline)
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (hstack, setup)

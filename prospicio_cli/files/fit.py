@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from prospicio_cli.files.hierarchy import Hierarchy
 from prospicio_cli.settings import Layout, Recipe
 
 
@@ -73,6 +74,11 @@ class Fit:
     groups: dict[str, Result]
     warnings: tuple[str, ...]
     scheme: str | None = None  # If `validate` worked out the overall held-out losses.
+    hierarchy: Hierarchy | None = None  # If so, `overall` holds the average weights.
+
+    @property
+    def method(self) -> str:
+        return "hstack" if self.hierarchy else self.options.method
 
     @property
     def results(self) -> dict[str, Result]:

@@ -21,7 +21,7 @@ def _strict(value: Any) -> Any:
 
 
 def fit_summary(fit: Fit) -> dict[str, Any]:
-    summary = {"method": fit.options.method, "response": fit.response, **_result(fit.overall)}
+    summary = {"method": fit.method, "response": fit.response, **_result(fit.overall)}
     if fit.metric:
         summary["metric"] = fit.metric
     if fit.groups:

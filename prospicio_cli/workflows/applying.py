@@ -23,6 +23,7 @@ from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.responses import LPD, MULTICLASS, RESPONSES, Response
 from prospicio_cli.stats.splits import rows_by_code
 from prospicio_cli.workflows.resources import use_cpus
+from prospicio_cli.workflows.varying_weights import Weigher
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +77,9 @@ class Application:
                 fix="Use --missing drop-rows, or fill the gaps.",
             )
         only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
+        varies = fit.hierarchy is not None and not equal
+        only_with("--covariates", reading.covariates, "the weights of an hstack fit", varies)
+        self._weigher = Weigher(fit) if varies else None
         self.response = response_of_files(fit, reading)
         self.reader = NewRowReader(fit, inputs, self.response, carry=long)
         self._weights = {
@@ -91,7 +95,8 @@ class Application:
         except _MustReadAllMembersError:
             self._write(formula, sink, self.reader.members)
         if self._left_out:
-            log.warning("Left out %s without predictions.", counted(self._left_out, "row"))
+            lacking = "predictions or covariates" if self._weigher else "predictions"
+            log.warning("Left out %s without %s.", counted(self._left_out, "row"), lacking)
 
     def finish(self, warnings: list[str]) -> None:
         if self.run.json:
@@ -119,7 +124,8 @@ class Application:
         def batches() -> Iterator[Applied]:
             self.rows_written = self._left_out = 0
             read = self.reader.batches(members)
-            for applied, left_out in ordered_map(
+            # Weighing rows keeps every thread busy within a batch.
+            for applied, left_out in (map if self._weigher else ordered_map)(
                 apply, read if self.reader.streams else list(read)
             ):
                 self.rows_written += len(applied.ids)
@@ -192,12 +198,21 @@ class Application:
             elif gaps.any():
                 self._judge_gaps(batch, gaps)
         width = len(values) // len(self.fit.variables)
+        by_row = None
+        if self._weigher:
+            may_drop = self.missing == "drop-rows"
+            (by_row,) = self._weigher(batch.matrix.rows, batch.files, kept, may_drop=may_drop)
+            kept = kept & ~np.isnan(by_row[0])
+            by_row = self._of_members(by_row, batch.matrix.placement.members)
 
         def compute(work: tuple[_Part, Ints | slice]) -> tuple[slice, Ints | slice, Floats]:
             part, rows = work
             outputs = slice(part.variable * width, (part.variable + 1) * width)
             here = None if known is None else known[part.variable][:, rows]
-            result = formula(combiners[part.label], values[outputs][..., rows], part.variable, here)
+            combiner = combiners[part.label]
+            if by_row is not None:
+                combiner = replace(combiner, weights=by_row[:, rows])
+            result = formula(combiner, values[outputs][..., rows], part.variable, here)
             return outputs, rows, result
 
         work = [
@@ -216,6 +231,13 @@ class Application:
             return Applied(batch.ids, names, results), 0
         rows = np.flatnonzero(kept)
         return Applied(batch.ids.take(rows), names, results[..., rows]), kept.size - rows.size
+
+    def _of_members(self, by_row: Floats, members: Sequence[str]) -> Floats:
+        """Every member's weights in each row, as those of `members` less any that were dropped."""
+        used = np.array([member in self._weights[""] for member in members])
+        by_row = by_row[[self.reader.members.index(member) for member in members]] * used[:, None]
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(by_row / by_row.sum(axis=0))
 
     def _judge_gaps(self, batch: NewRows, gaps: Bools) -> None:
         if self.missing == "rescale":

@@ -14,6 +14,7 @@ from prospicio_cli.report.weights import (
     weights_text,
 )
 from prospicio_cli.settings import Run, Spelling, only_with
+from prospicio_cli.workflows.varying_weights import run_varying_weights
 
 
 def run_weights(
@@ -31,8 +32,19 @@ def run_weights(
     only_with("--thresholds", thresholds or None, "a committee", fit.options.method == "committee")
     only_with("--id", id_columns, "--at", at is not None)
     only_with("An option for text files", spelling != Spelling() or None, "--at", at is not None)
-    only_with("--at", at, "an hstack fit", False)
-    only_with("--coefficients", coefficients or None, "an hstack fit", False)
+    only_with("--at", at, "an hstack fit", fit.hierarchy is not None)
+    only_with("--coefficients", coefficients or None, "an hstack fit", fit.hierarchy is not None)
+    if fit.hierarchy:
+        run_varying_weights(
+            fit,
+            run,
+            at=at,
+            interval=interval,
+            coefficients=coefficients,
+            id_columns=id_columns,
+            spelling=spelling,
+        )
+        return
     has_draws = fit.options.bag is not None or fit.options.method == "bayes"
     only_with("--interval", interval, "a fit by hstack, --bag or --method bayes", has_draws)
     level = interval or INTERVAL

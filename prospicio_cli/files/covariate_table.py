@@ -1,0 +1,34 @@
+"""Reads a table of covariates in batches, at flat memory, for `weights --at`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.alignment import Attached, Rows
+from prospicio_cli.files.frames import Request
+from prospicio_cli.files.keys import read_keys
+from prospicio_cli.files.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles
+from prospicio_cli.files.sources import Source
+from prospicio_cli.settings import Layout
+
+
+def covariate_batches(
+    source: Source, fitted: Layout, id_columns: tuple[str, ...]
+) -> Iterator[Rows]:
+    """Rows stand alone and are joined to nothing, so an id may repeat."""
+    asked = Layout(id=id_columns, continuous=fitted.continuous, discrete=fitted.discrete)
+    remembered = replace(asked, id=fitted.id)
+    roles = assign_roles(source, asked, remembered=remembered, unsought=USUAL_NAMES.keys() - {"id"})
+    if absent := [name for name in id_columns if name not in roles.of("id")]:
+        raise InputError(
+            f"{source.name} has no column {absent[0]!r}, which --id names; its columns are "
+            f"{listed(source.columns)}.",
+            fix="Correct --id.",
+        )
+    raw = roles.columns(["id", *COVARIATE_ROLES])
+    request, any_rows = Request(source=source, raw=raw, key=roles.one("id")), False
+    for frame in filter(len, request.frames()):
+        whole, any_rows = Attached(frame, roles, slice(None), slice(None)), True
+        yield Rows(count=len(frame), keys=read_keys(frame, roles.of("id")), pieces=[whole])
+    if not any_rows:
+        raise request.no_rows()

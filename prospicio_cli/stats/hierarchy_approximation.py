@@ -1,0 +1,188 @@
+"""A normal approximation to the posterior of hierarchical stacking.
+
+It is the proposal of `--algorithm laplace`, and gives NUTS coordinates in which the posterior is
+nearly round. Its errors cost time and never bias: both algorithms correct for them.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.hierarchy_likelihood import Likelihood
+from prospicio_cli.stats.hierarchy_prior import Prior
+
+_MOST_STEPS = 40
+_CLOSE_ENOUGH = 1e-3  # In log density.
+_GRID = np.linspace(-4, 4, 25)
+# Scores saturate, so a quadratic says nothing about priors much wider than this.
+_WIDEST_DELTA = 20.0
+# With more rows than this to a coordinate the mode's curvature is good enough; with more
+# coordinates than this, averaging it is too dear.
+_AMPLE = 300
+_ROUNDS, _PAIRS = 4, 8
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Approximation:
+    """The log likelihood is about `shift @ c - c @ information @ c / 2`, and v is normal."""
+
+    information: Floats  # (n_coordinates, n_coordinates), with no negative eigenvalue.
+    shift: Floats  # (n_coordinates,)
+    v_mean: Floats  # (n_hyper,)
+    v_sd: Floats  # (n_hyper,)
+
+    def given(self, variance: Floats) -> tuple[Floats, Floats]:
+        """The mean of c under these prior variances, and a triangular root of its covariance."""
+        root = np.linalg.inv(np.linalg.cholesky(_precision(self.information, variance))).T
+        return root @ (self.shift @ root), root
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Whitening:
+    """Maps standard normal draws to nearly the posterior. stan/hstack.stan reads these names."""
+
+    v_mean: Floats
+    v_sd: Floats
+    typical_variance: Floats
+    c_mean: Floats
+    c_root: Floats
+    information: Floats  # (n_coordinates,): the precision that the data add to each.
+
+    def propose(self, prior: Prior, z: Floats, u: Floats) -> tuple[Floats, Floats, Floats]:
+        """c, v and the log of the prior over the proposal's density, for each row of z and u."""
+        v = self.v_mean + self.v_sd * u
+        variance = prior.variance(v)
+        ratio = (self.information + 1 / self.typical_variance) / (self.information + 1 / variance)
+        c = ratio * self.c_mean + np.sqrt(ratio) * (z @ self.c_root.T)
+        of_c = (c**2 / variance + np.log(variance / ratio) - z**2).sum(axis=1)
+        return c, v, -(of_c + (v**2 - u**2).sum(axis=1)) / 2
+
+
+def approximate(prior: Prior, likelihood: Likelihood) -> Whitening:
+    found = _at_mode(prior, likelihood)
+    if prior.size <= _AMPLE and likelihood.counts.sum() < _AMPLE * prior.size:
+        found = _over_the_bulk(found, prior, likelihood)
+    variance = prior.variance(found.v_mean)
+    centre, root = found.given(variance)
+    return Whitening(
+        v_mean=found.v_mean,
+        v_sd=found.v_sd,
+        typical_variance=variance,
+        c_mean=centre,
+        c_root=root,
+        information=(1 / np.square(root).sum(axis=1) - 1 / variance).clip(0),
+    )
+
+
+def _at_mode(prior: Prior, likelihood: Likelihood) -> Approximation:
+    """Newton steps in c, in turn with updates of v."""
+    c, v_mean = np.zeros(prior.size), np.zeros(prior.n_hyper)
+    if prior.log_n_over_rate is not None:
+        v_mean[-1] = min(prior.score_of_delta(2), 0)
+    found = Approximation(
+        information=np.diag(c), shift=c, v_mean=v_mean, v_sd=np.ones(prior.n_hyper)
+    )
+
+    def log_density(c: Floats, variance: Floats) -> float:
+        return float(likelihood.totals(prior.coefficients(c[None]))[0] - c @ (c / variance) / 2)
+
+    for _ in range(_MOST_STEPS):
+        found = _expanded(found, c[None], prior, likelihood)
+        variance = prior.variance(found.v_mean)
+        step, start = found.given(variance)[0] - c, log_density(c, variance)
+        while (gain := log_density(c + step, variance) - start) < -_CLOSE_ENOUGH:
+            step /= 2
+        c, before = c + step, found.v_mean
+        if gain < 1:  # Far from the mode the quadratic would mislead v.
+            found = _with_hyperparameters_refitted(found, prior)
+        if gain < 10 * _CLOSE_ENOUGH and (np.abs(found.v_mean - before) < found.v_sd / 10).all():
+            break
+    return found
+
+
+def _over_the_bulk(found: Approximation, prior: Prior, likelihood: Likelihood) -> Approximation:
+    """Averages the derivatives over the approximation, as variational inference does.
+
+    A skewed posterior's mean lies away from its mode, and this finds it.
+    """
+    random = np.random.default_rng(0)
+
+    def mirrored(n_pairs: int) -> Floats:
+        z = random.standard_normal((n_pairs, prior.size))
+        return np.vstack([z, -z])
+
+    probes = mirrored(4 * _PAIRS)
+
+    def evidence_bound(one: Approximation, variance: Floats) -> float:
+        centre, root = one.given(variance)
+        c = centre + probes @ root.T
+        heights = likelihood.totals(prior.coefficients(c)) - (c**2 / variance).sum(axis=1) / 2
+        return float(heights.mean() + np.log(root.diagonal()).sum())
+
+    for _ in range(_ROUNDS):
+        variance = prior.variance(found.v_mean)
+        centre, root = found.given(variance)
+        new = _expanded(found, centre + mirrored(_PAIRS) @ root.T, prior, likelihood)
+        information, shift = new.information + found.information, new.shift + found.shift
+        halfway = replace(found, information=information / 2, shift=shift / 2)
+        if evidence_bound(halfway, variance) > evidence_bound(found, variance) - 0.5:
+            found = _with_hyperparameters_refitted(halfway, prior)
+    return found
+
+
+def _expanded(
+    found: Approximation, points: Floats, prior: Prior, likelihood: Likelihood
+) -> Approximation:
+    """With the likelihood's mean slope and curvature at points (n_points, n_coordinates)."""
+    basis = prior.relative_basis()
+    gradient, curvature = np.zeros(len(basis)), np.zeros((len(basis), len(basis)))
+    for coefficients in np.moveaxis(prior.coefficients(points), 2, 0):
+        slope, bend = likelihood.derivatives(coefficients)
+        gradient += slope / len(points)
+        curvature += bend / len(points)
+    information = _concave(basis.T @ curvature @ basis, prior.variance(found.v_mean))
+    shift = gradient @ basis + information @ points.mean(axis=0)
+    return replace(found, information=information, shift=shift)
+
+
+def _concave(curvature: Floats, variance: Floats) -> Floats:
+    """Drops negative curvature: the log score is not concave in the coefficients."""
+    scale = np.sqrt(np.abs(curvature.diagonal()) + 1 / variance)  # Covariates may differ in size.
+    values, vectors = np.linalg.eigh(curvature / np.outer(scale, scale))
+    root = scale[:, None] * vectors * np.sqrt(values.clip(0))
+    return np.asarray(root @ root.T)
+
+
+def _precision(information: Floats, variance: Floats) -> Floats:
+    """A little more than rounding error is added, so that a vast prior leaves it invertible."""
+    return information + np.diag(1 / variance + 1e-10 * information.diagonal())
+
+
+def _with_hyperparameters_refitted(found: Approximation, prior: Prior) -> Approximation:
+    """Moves each v in turn to its mean and sd given the others, with c integrated out."""
+    v_mean, v_sd = found.v_mean.copy(), found.v_sd.copy()
+    for position in range(prior.n_hyper):
+        variance = prior.variance(v_mean)
+        centre, root = found.given(variance)
+        values = v_mean[position] + _GRID * v_sd[position]
+        if position == prior.n_sigmas:
+            values = values[values <= max(prior.score_of_delta(_WIDEST_DELTA), values[0])]
+        grid = np.tile(v_mean, (values.size, 1))
+        grid[:, position] = values
+        variances = prior.variance(grid)
+        # Only these coordinates' priors change, so only their marginal normal matters.
+        moved = prior.sigma_share[:, position] > 0 if position < prior.n_sigmas else slice(None)
+        precision = np.linalg.inv(root[moved] @ root[moved].T)
+        shift = precision @ centre[moved]
+        information = _concave(precision - np.diag(1 / variance[moved]), variance[moved])
+        heights = -(values**2) / 2
+        for point, tried in enumerate(variances[:, moved]):
+            total = _precision(information, tried)
+            volume = np.linalg.slogdet(total)[1] + np.log(tried).sum()
+            heights[point] += (shift @ np.linalg.solve(total, shift) - volume) / 2
+        shares = np.exp(heights - heights.max())
+        v_mean[position] = mean = np.average(values, weights=shares)
+        sd = np.sqrt(np.average((values - mean) ** 2, weights=shares))
+        v_sd[position] = np.clip(sd, max(v_sd[position] / 3, 1e-3), 1.5)
+    return replace(found, v_mean=v_mean, v_sd=v_sd)

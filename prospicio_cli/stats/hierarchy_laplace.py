@@ -1,0 +1,48 @@
+"""Draws from the normal approximation, corrected by Pareto-smoothed importance sampling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.hierarchy_approximation import Whitening
+from prospicio_cli.stats.hierarchy_likelihood import Likelihood
+from prospicio_cli.stats.hierarchy_prior import Prior
+from prospicio_cli.stats.psis import smooth
+
+_DRAWS_AT_ONCE = 500
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Resampled:
+    """Equally weighted draws, some of them repeats."""
+
+    c: Floats  # (n_draws, n_coordinates)
+    v: Floats  # (n_draws, n_hyper)
+    pareto_k: float
+    ess: float  # Of the importance weights.
+
+
+def importance_sample(
+    prior: Prior,
+    likelihood: Likelihood,
+    whitening: Whitening,
+    n_draws: int,
+    seed: int,
+    advance: Callable[[float], None],
+) -> Resampled:
+    random = np.random.default_rng(seed)
+    z, u = (random.standard_normal((n_draws, size)) for size in (prior.size, prior.n_hyper))
+    c, v, log_ratios = whitening.propose(prior, z, u)
+    for start in range(0, n_draws, _DRAWS_AT_ONCE):
+        some = slice(start, start + _DRAWS_AT_ONCE)
+        log_ratios[some] += likelihood.totals(prior.coefficients(c[some]), rough=True)
+        advance(len(c[some]) / n_draws)
+    (log_weights,), (pareto_k,) = smooth(log_ratios[None])
+    weights = np.exp(log_weights)
+    # Systematic resampling adds the least noise.
+    points = (np.arange(n_draws) + random.random()) / n_draws
+    chosen = np.searchsorted(np.cumsum(weights), points).clip(max=n_draws - 1)
+    ess = float(1 / (weights @ weights))
+    return Resampled(c=c[chosen], v=v[chosen], pareto_k=float(pareto_k), ess=ess)

@@ -1,0 +1,119 @@
+"""Draws from the posterior of hierarchical stacking, by NUTS or by importance sampling."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from prospicio_cli.cmdstan.sampler import Sampler
+from prospicio_cli.files.hierarchy import Diagnostics
+from prospicio_cli.report.messages import progress
+from prospicio_cli.settings.stan import Sampling
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.hierarchy_approximation import Whitening, approximate
+from prospicio_cli.stats.hierarchy_laplace import importance_sample
+from prospicio_cli.stats.hierarchy_likelihood import Likelihood
+from prospicio_cli.stats.hierarchy_prior import Prior
+from prospicio_cli.workflows.convergence import LEAST_ESS, Model, sample_with_retries
+
+log = logging.getLogger(__name__)
+
+HIGHEST_K = 0.7
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Posterior:
+    """Draws are in order of chain."""
+
+    c: Floats  # (n_draws, n_coordinates)
+    v: Floats  # (n_draws, n_hyper)
+    n_chains: int
+    diagnostics: Diagnostics
+    by_coefficient: Floats | None = None  # From NUTS: R-hat and ESS, (2, n_members, n_terms).
+
+
+def draw_posterior(
+    prior: Prior, likelihood: Likelihood, sampling: Sampling, sampler: Sampler, seed: int, what: str
+) -> Posterior:
+    """what: names the model in messages."""
+    n_draws = sampling.chains * sampling.draws
+
+    def without_chains(ess: float | None, pareto_k: float | None) -> Diagnostics:
+        return Diagnostics(
+            algorithm="laplace" if prior.size else sampling.algorithm,
+            max_rhat=None,
+            min_ess_bulk=ess,
+            divergences=0,
+            draws=n_draws,
+            pareto_k=pareto_k,
+        )
+
+    if not prior.size:  # Every scale is 0, so the prior fixes the weights.
+        none = np.zeros((n_draws, 0))
+        return Posterior(c=none, v=none, n_chains=1, diagnostics=without_chains(None, None))
+    whitening = approximate(prior, likelihood)
+    if sampling.algorithm == "laplace":
+        with progress(f"Importance sampling for {what}") as advance:
+            found = importance_sample(prior, likelihood, whitening, n_draws, seed, advance)
+        if found.pareto_k <= HIGHEST_K and found.ess >= LEAST_ESS:
+            diagnostics = without_chains(found.ess, found.pareto_k)
+            return Posterior(c=found.c, v=found.v, n_chains=1, diagnostics=diagnostics)
+        log.info(
+            "A normal approximation is too poor for %s (Pareto k %.2f, %.0f effective draws; it "
+            "needs at most %g and at least %d), so NUTS is used.",
+            *(what, found.pareto_k, found.ess, HIGHEST_K, LEAST_ESS),
+        )
+
+    def coefficients(draws: dict[str, Floats]) -> Floats:
+        values = prior.coefficients(_by_draw(draws["c"]))
+        return values.reshape(-1, sampling.chains, sampling.draws)
+
+    data = stan_data(prior, likelihood, whitening)
+    model = Model(
+        program="hstack", data=data, variables=["c", "v"], watched=coefficients, whitened=True
+    )
+    chains = sample_with_retries(sampler, model, sampling, seed)
+    return Posterior(
+        c=_by_draw(chains.draws["c"]),
+        v=_by_draw(chains.draws["v"]),
+        n_chains=sampling.chains,
+        diagnostics=chains.diagnostics,
+        by_coefficient=np.reshape([chains.rhat, chains.ess_bulk], (2, *prior.origin.shape)),
+    )
+
+
+def _by_draw(draws: Floats) -> Floats:
+    size, n_chains, n_draws = draws.shape
+    return draws.reshape(size, n_chains * n_draws).T
+
+
+def stan_data(prior: Prior, likelihood: Likelihood, whitening: Whitening) -> dict[str, Any]:
+    """The data block of stan/hstack.stan."""
+    # Covariates go in centred and within [-1, 1], which keeps the program's bound on scores tight.
+    x, (n_members, n_terms) = likelihood.x, prior.origin.shape
+    centre = np.r_[0, x[1:].mean(axis=1)]
+    reach = np.maximum(x.max(axis=1) - centre, centre - x.min(axis=1))
+    reach[reach == 0] = 1
+    rescale = np.diag(reach)
+    rescale[0] += centre
+    basis = rescale @ prior.relative_basis().reshape(n_members - 1, n_terms, prior.size)
+    return {
+        "N": likelihood.counts.size,
+        "K": n_members,
+        "J": n_terms,
+        "U": x.shape[1],
+        "covariates": (x - centre[:, None]) / reach[:, None],
+        "cell_start": likelihood.starts + 1,
+        "densities": likelihood.densities,
+        "count": likelihood.counts,
+        "D": prior.size,
+        "G": prior.n_sigmas,
+        "adaptive": prior.n_hyper - prior.n_sigmas,
+        "origin": ((prior.origin[:-1] - prior.origin[-1]) @ rescale.T).ravel(),
+        "basis": basis.reshape(-1, prior.size),
+        "fixed_variance": prior.fixed_variance,
+        "sigma_share": prior.sigma_share,
+        "log_n_over_rate": prior.log_n_over_rate or 0.0,
+        **vars(whitening),
+    }
