@@ -1,9 +1,17 @@
 """The command that draws a fit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated
 
-from prospicio_cli.cli.options import ROWS, FitArgument, RunOptions, TrainingOptions, option
+from prospicio_cli.cli.options import (
+    COLUMNS,
+    ROWS,
+    FitArgument,
+    RunOptions,
+    TrainingOptions,
+    option,
+)
 
 
 def report(
@@ -11,6 +19,9 @@ def report(
     reading: TrainingOptions,
     cells: Annotated[
         str | None, option(ROWS, "FILE|auto", "Score only the cells that this admits.")
+    ] = None,
+    covariates: Annotated[
+        str | None, option(COLUMNS, "FILE", "A table that holds an hstack fit's covariates.")
     ] = None,
     *,
     run: RunOptions,
@@ -29,7 +40,7 @@ def report(
     """
     from prospicio_cli.workflows.report import run_report
 
-    run_report(fit, reading, run, cells=cells)
+    run_report(fit, replace(reading, covariates=covariates), run, cells=cells)
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (report,)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
+from typing import Any
 
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.files.fit import Fit
 from prospicio_cli.files.roles import KEPT, option
 from prospicio_cli.report import text
 from prospicio_cli.report.page_content import MOST_COLUMNS, Content, Evidence, ranked
+from prospicio_cli.report.page_hstack import diagnostics, more_curves
 from prospicio_cli.report.page_markup import (
     Html,
     document,
@@ -25,7 +27,6 @@ from prospicio_cli.report.plot_checks import (
 )
 from prospicio_cli.report.plot_weights import draw_main
 from prospicio_cli.report.weights import INTERVAL, weight_interval
-from prospicio_cli.stats.responses import RESPONSES
 
 _MOST_WARNINGS = 5
 _BARS = "Bars reach two standard errors each way."
@@ -55,7 +56,8 @@ _CALIBRATION = {
 
 def page(content: Content) -> str:
     fit, evidence = content.fit, content.evidence
-    parts = [*_opening(content), *_weights(content), *_held_out(fit), *_groups(fit)]
+    held_out = diagnostics(fit.hierarchy) if fit.hierarchy else _held_out(content)
+    parts = [*_opening(content), *_weights(content), *held_out, *_groups(fit)]
     if evidence:
         parts += [*_correlations(evidence), *_calibration(evidence)]
     else:
@@ -70,7 +72,7 @@ def _opening(content: Content) -> Iterator[Html]:
     kind = "log densities" if fit.response == "lpd" else f"{fit.response} predictions"
     kind += "" if fit.response == "lpd" else f" of {listed(fit.variables, 4)}"
     yield paragraph(
-        f"Method {fit.options.method}, on {kind} in {counted(result.rows_used, 'row')}. "
+        f"Method {fit.method}, on {kind} in {counted(result.rows_used, 'row')}. "
         f"It uses {used:,} of {counted(len(result.members), 'member')}."
     )
     yield from map(warning, fit.warnings[:_MOST_WARNINGS])
@@ -82,6 +84,8 @@ def _weights(content: Content) -> Iterator[Html]:
     fit, evidence = content.fit, content.evidence
     yield heading("Weights and losses")
     yield picture("Each member's weight and loss", lambda figure: draw_main(figure, content))
+    if content.curves:
+        yield from more_curves(content)
     if fit.options.method == "linear":
         intercept = fit.overall.intercept
         held = "" if intercept is None else f", with intercept {text.number(intercept)}"
@@ -95,7 +99,7 @@ def _weights(content: Content) -> Iterator[Html]:
         "member",
         "coefficient" if fit.options.method == "linear" else "weight",
         f"{INTERVAL:.0%} interval",
-        "own loss in fit",
+        f"own {content.loss_name} in fit",
         "loss without it",
         fit.metric or "",
         "above ensemble on these rows",
@@ -141,8 +145,8 @@ def _given_rows(evidence: Evidence, line_is_held_out: bool) -> Iterator[Html]:
     )
 
 
-def _held_out(fit: Fit) -> Iterator[Html]:
-    result, name = fit.overall, RESPONSES[fit.response].loss.name
+def _held_out(content: Content) -> Iterator[Html]:
+    fit, result, name = content.fit, content.fit.overall, content.loss_name
     yield heading("Held-out loss")
     fitted = (
         f"On the rows that it was fitted to, the ensemble's {name} is {text.number(result.loss)}."
@@ -229,13 +233,19 @@ def _calibration(evidence: Evidence) -> Iterator[Html]:
 
 
 def _record(fit: Fit) -> Iterator[Html]:
+    groups: list[Any] = (
+        [fit.hierarchy.priors, fit.hierarchy.sampling] if fit.hierarchy else [fit.options]
+    )
     options = [
-        f"{option(field.name)} {value}"
-        for field in fields(fit.options)
-        if (value := getattr(fit.options, field.name)) != field.default
+        option(field.name) + ("" if value is True else f" {value}")
+        for group in groups
+        for field in fields(group)
+        if (value := getattr(group, field.name)) != field.default
     ]
     rows = [["Fitted by", f"prospicio {fit.prospicio_version}"]]
     rows += [["Options", " ".join(options)]] if options else []
+    if fit.hierarchy and fit.hierarchy.coding.continuous:
+        rows.append(["Transform", fit.hierarchy.coding.transform])
     if (gap := fit.overall.optimality_gap) is not None:
         rows.append(["Optimality gap", f"{gap:.2g}"])
     yield heading("How it was made")

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from prospicio_cli.files.fit import Fit, MemberFit, Result
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.calibration import Calibration
+from prospicio_cli.stats.responses import LPD, RESPONSES
+from prospicio_cli.stats.weight_curves import WeightCurve
 
 # More than this cannot be told apart in a picture. The table lists every member.
 MOST_BARS = 20
@@ -31,18 +33,16 @@ class Evidence:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class WeightCurve:
-    covariate: str
-    values: Floats | tuple[str, ...]  # A grid, or the levels.
-    weights: dict[str, Floats]  # By member: the mean and its two bounds, (3, n_values).
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
 class Content:
     name: str  # Of the fit's file.
     fit: Fit
     evidence: Evidence | None
     curves: tuple[WeightCurve, ...] = ()
+
+    @property
+    def loss_name(self) -> str:
+        """Of the losses that the fit stores. `hstack` turns predictions into densities first."""
+        return (LPD if self.fit.hierarchy else RESPONSES[self.fit.response]).loss.name
 
     @property
     def held_out_loss(self) -> float | None:
@@ -51,11 +51,15 @@ class Content:
         Forward in time it is not, since the first folds are never held out. Nor need it be
         under a scheme of `validate`.
         """
-        result = self.fit.overall
-        if result.held_out is None or self.fit.layout.time_fold or self.fit.scheme:
+        fit, result = self.fit, self.fit.overall
+        if self.evidence and not has_fitted_loss(fit, self.evidence.loss):
             return None
-        same_rows = not self.evidence or has_fitted_loss(self.fit, self.evidence.loss)
-        return result.held_out.ensemble if same_rows else None
+        if fit.hierarchy:  # Its elpd is a sum, which only plain rows turn into a mean.
+            plain = len(fit.variables) == 1 and not fit.layout.row_weight
+            return -fit.hierarchy.elpd / result.rows_used if plain else None
+        if result.held_out is None or fit.layout.time_fold or fit.scheme:
+            return None
+        return result.held_out.ensemble
 
 
 def has_fitted_loss(fit: Fit, loss: float) -> bool:

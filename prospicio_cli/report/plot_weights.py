@@ -6,18 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.lines import Line2D
 
 from prospicio_cli.errors import counted
 from prospicio_cli.files.fit import Fit, MemberFit
 from prospicio_cli.report import text
-from prospicio_cli.report.page_content import MOST_BARS, Content, WeightCurve, ranked
-from prospicio_cli.report.plot_canvas import BLUE, COLOURS, GREY, INK, ORANGE, SLANT, WIDTH, label
+from prospicio_cli.report.page_content import MOST_BARS, Content, ranked
+from prospicio_cli.report.plot_canvas import BLUE, GREY, INK, ORANGE, WIDTH, label
+from prospicio_cli.report.plot_curves import curves_height, draw_curves
 from prospicio_cli.report.weights import INTERVAL, weight_interval
-from prospicio_cli.stats.responses import RESPONSES
-
-_PANELS_ACROSS = 3
-_MOST_LEVELS = 12
 
 
 def draw_main(figure: Figure, content: Content) -> None:
@@ -25,11 +21,11 @@ def draw_main(figure: Figure, content: Content) -> None:
         figure.set_size_inches(WIDTH, _members_height(content.fit))
         _draw_members(figure, content)
         return
-    heights = [_members_height(content.fit), _curves_height(content.curves)]
+    heights = [_members_height(content.fit), curves_height(content)]
     figure.set_size_inches(WIDTH, sum(heights))
     above, below = figure.subfigures(2, 1, height_ratios=heights, squeeze=False)[:, 0]
     _draw_members(above, content)
-    _draw_curves(below, content.curves)
+    draw_curves(below, content)
 
 
 def _members_height(fit: Fit) -> float:
@@ -80,7 +76,7 @@ def _draw_weights(axes: Axes, content: Content, members: Sequence[MemberFit]) ->
 
 def _draw_losses(axes: Axes, content: Content, members: Sequence[MemberFit]) -> None:
     fit, evidence, unknown = content.fit, content.evidence, (math.nan, math.nan)
-    name, line, rows = RESPONSES[fit.response].loss.name, fit.overall.loss, "as fitted"
+    name, line, rows = content.loss_name, fit.overall.loss, "as fitted"
     losses, errors = [member.loss for member in members], [math.nan] * len(members)
     if evidence:
         name, line = evidence.loss_name, evidence.loss
@@ -112,47 +108,3 @@ def _draw_points(
     edge = axes.get_yaxis_transform()
     axes.plot(np.full(beyond.size, 0.985), beyond, ">", color=INK, transform=edge, scalex=False)
     axes.margins(x=0.08)
-
-
-def _curves_height(curves: Sequence[WeightCurve]) -> float:
-    return 0.6 + 2.4 * math.ceil(len(curves) / _PANELS_ACROSS)
-
-
-def _draw_curves(figure: SubFigure, curves: Sequence[WeightCurve]) -> None:
-    down = math.ceil(len(curves) / _PANELS_ACROSS)
-    grid = figure.subplots(down, math.ceil(len(curves) / down), sharey=True, squeeze=False)
-    for axes, curve in zip(grid.flat, curves, strict=False):
-        _draw_curve(axes, curve)
-    for axes in grid.flat[len(curves) :]:
-        axes.remove()
-    for axes in grid[:, 0]:
-        axes.set_ylabel(f"Weight, with {INTERVAL:.0%} interval")
-    names = [label(name) for name in curves[0].weights]
-    handles = [Line2D([], [], color=colour, linewidth=3) for colour in COLOURS[: len(names)]]
-    across = len(names) if sum(map(len, names)) < 70 else 3
-    figure.legend(handles, names, loc="outside lower center", ncols=across)
-
-
-def _draw_curve(axes: Axes, curve: WeightCurve) -> None:
-    title, values = label(curve.covariate), curve.values
-    for place, (mean, low, high) in enumerate(curve.weights.values()):
-        colour = COLOURS[place]
-        if isinstance(values, tuple):
-            shown = slice(_MOST_LEVELS)
-            x = np.arange(len(values[shown])) + 0.6 * ((place + 0.5) / len(curve.weights) - 0.5)
-            axes.vlines(x, low[shown], high[shown], colour, linewidth=1.2)
-            axes.plot(x, mean[shown], "o", color=colour, ms=4)
-        else:
-            axes.fill_between(values, low, high, color=colour, alpha=0.14, linewidth=0)
-            axes.plot(values, mean, color=colour)
-    if isinstance(values, tuple):
-        names = [label(level, 14) for level in values[:_MOST_LEVELS]]
-        slanted = len(names) * max(map(len, names)) > 26
-        axes.set_xticks(range(len(names)), names, **(SLANT if slanted else {}))
-        axes.set_xlim(-0.5, len(names) - 0.5)
-        title += f", {len(names)} of {len(values)}" if len(values) > len(names) else ""
-    else:
-        axes.margins(x=0)
-        axes.locator_params(axis="x", nbins=5)
-    axes.set(title=title, ylim=(0, 1))
-    axes.grid(axis="y")

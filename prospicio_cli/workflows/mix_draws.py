@@ -24,6 +24,7 @@ from prospicio_cli.stats.mixing import choose_members
 from prospicio_cli.stats.parallel import row_blocks
 from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.resources import use_cpus
+from prospicio_cli.workflows.varying_weights import Weigher
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,7 @@ def _require_a_mixture(fit: Fit) -> None:
 
 def _open_table(fit: Fit, reading: Reading) -> Source | None:
     """The table that each row's weights come from, if they vary."""
-    varies = bool(fit.groups or fit.layout.continuous or fit.layout.discrete)
+    varies = bool(fit.groups or fit.hierarchy)
     for flag in given_options(reading):
         refuse_if(flag not in _FOR_A_TABLE, f"{flag} has no effect with --mix-draws.")
         only_with(flag, True, "weights that vary by row", varies)
@@ -96,8 +97,11 @@ def _weights(fit: Fit, rows: Rows | None, n_rows: int) -> dict[str, Floats]:
         weights = {member.name: member.weight for member in result.members}
         return [weights.get(name, 0.0) for name in names]
 
-    by_group = np.array([of_result(result) for result in fit.results.values()]).T
-    weights = by_group[:, _groups(fit, rows) if rows else np.zeros(n_rows, dtype=np.intp)]
+    if rows and fit.hierarchy:
+        (weights,) = Weigher(fit)(rows, rows.pieces)
+    else:
+        by_group = np.array([of_result(result) for result in fit.results.values()]).T
+        weights = by_group[:, _groups(fit, rows) if rows else np.zeros(n_rows, dtype=np.intp)]
     return {name: row for name, row in sorted(zip(names, weights, strict=True)) if row.any()}
 
 

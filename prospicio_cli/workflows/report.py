@@ -12,7 +12,9 @@ from prospicio_cli.files.writer import output_format
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.page_content import Content
 from prospicio_cli.report.summary import print_json
+from prospicio_cli.report.weights import INTERVAL
 from prospicio_cli.settings import Reading, Run, Spelling, only_with
+from prospicio_cli.stats.weight_curves import weight_curves
 from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.report_evidence import gather_evidence
 from prospicio_cli.workflows.resources import use_cpus
@@ -36,6 +38,9 @@ def run_report(path: Path, reading: Reading, run: Run, *, cells: str | None = No
     only_with("An option for text files", spelt, "prediction files", bool(reading.paths))
     use_cpus(run.jobs)
     content = Content(name=path.name, fit=open_fit(path, run.out), evidence=None)
+    if hierarchy := content.fit.hierarchy:
+        curves = weight_curves(hierarchy.coding, hierarchy.unpacked(), INTERVAL)
+        content = replace(content, curves=tuple(curves))
     with collected_warnings() as warnings:
         if reading.paths:
             content = replace(

@@ -15,22 +15,24 @@ from prospicio_cli.files.gaps import Group
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.names import file_names, names_in_fit, split_argument
 from prospicio_cli.files.pieces import head_and_tail
-from prospicio_cli.files.reader import read_predictions
+from prospicio_cli.files.reader import Dataset, read_predictions
 from prospicio_cli.files.roles import COVARIATE_ROLES, FOLD_ROLES, ROLES, find_column, named_for
 from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, has_fitted_loss, ranked
 from prospicio_cli.settings import Layout, Reading, Scoring, only_with
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.calibration import calibrate
 from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
 from prospicio_cli.stats.responses import BINARY, LPD
 from prospicio_cli.workflows.applying import response_of_files, stored_combiner
 from prospicio_cli.workflows.training import Training, TrainingFiles
+from prospicio_cli.workflows.varying_weights import Weigher
 
 log = logging.getLogger(__name__)
 
 
 def gather_evidence(fit: Fit, reading: Reading, cells: str | None, out: Path) -> Evidence:
     only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
+    only_with("--covariates", reading.covariates, "an hstack fit", bool(fit.hierarchy))
     given = Inputs(reading)
     same_files = {source.sha256() for source in given.predictions} <= {f.sha256 for f in fit.inputs}
     if same_files and not cells and fit.reading.cells == "file":
@@ -39,7 +41,7 @@ def gather_evidence(fit: Fit, reading: Reading, cells: str | None, out: Path) ->
     inputs = TrainingFiles(_as_when_fitting(fit, reading, given, same_files), Scoring(cells=cells))
     check_output(out, inputs.paths())
     dataset = read_predictions(inputs)
-    entries, n_rows = _entries(fit, Training(inputs, dataset))
+    entries, n_rows = _entries(fit, dataset, Training(inputs, dataset))
     comparison, members = compare(entries), entries.members
     predicts = np.flatnonzero(~np.isnan(comparison.excess)).tolist()
     best, compared = min(predicts, key=comparison.excess.__getitem__), predicts[:MOST_COLUMNS]
@@ -97,14 +99,14 @@ def _layout(fit: Fit, asked: Layout, given: Inputs) -> Layout:
     return replace(asked, **changes)
 
 
-def _entries(fit: Fit, training: Training) -> tuple[Entries, int]:
+def _entries(fit: Fit, dataset: Dataset, training: Training) -> tuple[Entries, int]:
     """Every entry that the fit predicts, with the members heaviest first; and the rows' number."""
-    data = training.dataset.data
+    data = dataset.data
     members = tuple(member.name for member in ranked(fit.overall) if member.name in data.members)
     parts = [
         part
         for group in training.groups()
-        for part in _parts(fit, group, training.cells(group).whole.admitted, members)
+        for part in _parts(fit, dataset, training, group, members)
     ]
     if not any(rows.size for rows, *_ in parts):
         raise InputError("The fit predicts none of these rows.", fix="Check the files.")
@@ -129,7 +131,7 @@ def _entries(fit: Fit, training: Training) -> tuple[Entries, int]:
 
 
 def _parts(
-    fit: Fit, group: Group, admitted: Bools, members: tuple[str, ...]
+    fit: Fit, dataset: Dataset, training: Training, group: Group, members: tuple[str, ...]
 ) -> Iterator[tuple[Any, ...]]:
     """For each response: its rows, the members' and the ensemble's predictions, and the truth."""
     data, result = group.data, fit.results.get(group.label or "")
@@ -145,6 +147,10 @@ def _parts(
             fix="Give each as a column or as NAME=PATH, and use --missing drop-rows for gaps.",
         )
     combiner = stored_combiner(fit, result, shares, data.members)
+    admitted = training.cells(group).whole.admitted
+    if fit.hierarchy:
+        may_drop = training.files.reading.missing == "drop-rows"
+        combiner = replace(combiner, weights=_row_weights(fit, dataset, group, may_drop))
     for variable, name in enumerate(data.variables):
         values = data.predicted(variable, slice(None))
         ensemble = combiner.combine(values, data.response, _position(fit, name))
@@ -154,6 +160,14 @@ def _parts(
             if member in data.members:
                 predicted[:, place] = values[:, data.members.index(member), kept]
         yield group.rows[kept], predicted, ensemble[:, kept], data.truth[variable, kept]
+
+
+def _row_weights(fit: Fit, dataset: Dataset, group: Group, may_drop: bool) -> Floats:
+    """(n_members, n_rows) of the group; NaN in rows dropped for lack of a covariate."""
+    wanted = np.isin(np.arange(dataset.data.n_rows), group.rows)
+    (weights,) = Weigher(fit)(dataset.matrix.rows, dataset.files, wanted, may_drop=may_drop)
+    fitted = dict(zip((m.name for m in fit.overall.members), weights[:, group.rows], strict=True))
+    return np.stack([fitted.get(name, np.zeros(group.rows.size)) for name in group.data.members])
 
 
 def _position(fit: Fit, variable: str) -> int:
