@@ -11,7 +11,6 @@ from prospicio_cli.files.columns import as_label
 from prospicio_cli.files.data import Outcome
 from prospicio_cli.files.data_rows import DataRows
 from prospicio_cli.files.features import GAPS
-from prospicio_cli.files.frames import NotNumbersError
 from prospicio_cli.files.limits import MAX_CLASSES
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.targets import Targets
@@ -55,12 +54,9 @@ def read_targets(
 def _inferred(targets: Targets, labels: tuple[str, ...], classifiers: Callable[[], bool]) -> str:
     if len(labels) == 2 and default_positive(labels):
         return "binary"
-    try:
-        numbers = targets.numbers()
-    except NotNumbersError:
-        if not labels or 2 * sum(map(_is_number, labels)) > len(labels):
-            raise  # Numbers with a slip among them.
+    if labels and 2 * sum(map(_is_number, labels)) <= len(labels):
         return "multiclass"
+    numbers = targets.numbers()  # Refuses a word among numbers.
     few = 2 <= len(labels) <= _MOST_NUMBERED_CLASSES and len(targets.variables) == 1
     whole = few and not (numbers > np.floor(numbers)).any()
     return "multiclass" if whole and classifiers() else "continuous"

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from prospicio_cli.files.members import Command, Estimator, file_digest
 
+SCRIPT_SUFFIXES = (".py", ".r", ".sh", ".awk", ".jl", ".pl", ".rb", ".js", ".stan")
+
 
 def code_files(model: Estimator | Command, folder: Path, extra: Iterable[Path]) -> dict[Path, str]:
     """Each file with its digest. Python files bring along the user's modules that they import."""
@@ -44,9 +46,10 @@ def is_file(path: Path) -> bool:
 
 def _argument_files(arguments: Sequence[str], folder: Path) -> Iterator[Path]:
     for argument in arguments:
-        # The words of an argument too, for `--config=a.json` and `sh -c "awk -f a.awk"`.
+        # Scripts among an argument's words count too, as in `sh -c "awk -f a.awk"`.
         words = (word.strip("'\";") for word in argument.replace("=", " ").split())
-        for text in dict.fromkeys([argument, argument.partition("=")[2], *words]):
+        scripts = (word for word in words if word.lower().endswith(SCRIPT_SUFFIXES))
+        for text in dict.fromkeys([argument, argument.partition("=")[2], *scripts]):
             if not text.endswith(".log") and is_file(folder / text):
                 yield folder / text
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.limits import MAX_MEMBERS, require_within
-from prospicio_cli.files.member_code import code_files, is_file
+from prospicio_cli.files.member_code import SCRIPT_SUFFIXES, code_files, is_file
 from prospicio_cli.files.members import Command, Estimator, Member
 from prospicio_cli.files.pieces import Picker, head_and_tail
 from prospicio_cli.files.roles import KEPT, USUAL_NAMES, is_row_label
@@ -20,7 +20,6 @@ from prospicio_cli.settings.oof import parse_seconds
 _EXAMPLE = 'Write [models.NAME], then estimator = "package.Class" or command = ["program", ...].'
 _ROLES = ("id", "target", "fold", "time_fold", "group", "member")
 _TAKEN = {name for role in _ROLES for name in USUAL_NAMES[role]}
-_SCRIPT_SUFFIXES = (".py", ".r", ".sh", ".awk", ".jl", ".pl", ".rb", ".js")
 _MOST_FAULTS = 10
 
 _Words = BeforeValidator(lambda given: shlex.split(given) if isinstance(given, str) else given)
@@ -144,7 +143,7 @@ def _command_faults(command: Sequence[str], folder: Path) -> Iterator[str]:
     elif shutil.which(folder / command[0] if "/" in command[0] else command[0]) is None:
         yield f"{command[0]!r} is not on the PATH, nor the path of an executable from {folder}"
     for script in command[1:2]:
-        is_script = script.lower().endswith(_SCRIPT_SUFFIXES) and not {" ", "="} & set(script)
+        is_script = script.lower().endswith(SCRIPT_SUFFIXES) and not {" ", "="} & set(script)
         if is_script and not is_file(folder / script):
             yield f"there is no file {script!r} in {folder}, where the command runs"
 

@@ -188,7 +188,13 @@ class _Cluster:
         member = tasks[indexes.start].member
         path = batch.path / f"{slug(member.name)}-{indexes.start}.sh"
         path.write_text(sbatch.script(path, member, indexes, self._options[member.name]))
-        self.submitted.append(job := sbatch.submit(path))
+        try:
+            self.submitted.append(job := sbatch.submit(path))
+        except ProspicioError as error:
+            error.message = f"{path}: {error.message}"
+            if not indexes.start:
+                shutil.rmtree(batch.inputs)  # No job will read them.
+            raise
         record = {"job": job, "first": indexes.start, "keys": [tasks[i].key for i in indexes]}
         with whole_output(path.with_suffix(".json")) as file:
             file.write(json.dumps(record).encode())
@@ -197,9 +203,11 @@ class _Cluster:
         """A batch's copy of the data goes once none of its tasks can run. Its scripts stay."""
         states = sbatch.states()
         for inputs in self._folder.glob("*/inputs"):
-            elements = list(self._recorded(inputs.parent.name))
+            if not any(inputs.parent.glob("*.json")):
+                continue  # Another run is submitting it.
+            elements = self._recorded(inputs.parent.name)
             unfinished = [e for key, e in elements if not self._work.result(key).exists()]
-            if elements and all(element.state(states) in _ENDED for element in unfinished):
+            if all(element.state(states) in _ENDED for element in unfinished):
                 shutil.rmtree(inputs, ignore_errors=True)
                 for record in () if unfinished else inputs.parent.glob("*.json"):
                     record.unlink()

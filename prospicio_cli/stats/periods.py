@@ -19,11 +19,11 @@ def is_calendar_period(period: str) -> bool:
 def calendar_periods(dates: Sequence[datetime], period: str) -> Floats:
     """Weeks start on Monday, and runs of days on the first date."""
     if period in _MONTHS:
-        months = np.array([12 * date.year + date.month - 1 for date in dates], dtype=float)
-        return months // _MONTHS[period]
-    days = np.array([date.toordinal() for date in dates], dtype=float)
+        months: Floats = np.array([12 * date.year + date.month - 1 for date in dates], dtype=float)
+        return np.floor(months / _MONTHS[period])
+    days: Floats = np.array([date.toordinal() for date in dates], dtype=float)
     if period == "week":
-        return (days - 1) // 7  # Day 1 of the calendar is a Monday.
+        return np.floor((days - 1) / 7)  # Day 1 of the calendar is a Monday.
     return number_periods(days, int(period.removesuffix("d")))
 
 

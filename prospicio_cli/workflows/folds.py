@@ -74,7 +74,8 @@ def run_folds(
     sizes = np.concatenate([np.bincount(of_row) for of_row in repeats])
     n_folds = sizes.size // len(repeats)
     kind = "time fold" if ordered else "fold"
-    log.info("%s of %s to %s.", counted(n_folds, kind), sizes.min(), counted(sizes.max(), "row"))
+    least = f"{sizes.min():,} to " * int(sizes.min() < sizes.max())
+    log.info("%s of %s%s.", counted(n_folds, kind), least, counted(sizes.max(), "row"))
     if run.json:
         summary = {"rows": len(rows.keys), "folds": n_folds, "repeats": len(repeats)}
         print_json(summary | {"ordered": ordered, "sizes": sizes.tolist(), "warnings": warnings})
@@ -137,7 +138,7 @@ def _periods(frame: Frame, column: str, period: str, date_format: str | None) ->
             raise InputError(
                 f"{place} does not hold dates throughout; its values run from {labels[0]!r} to "
                 f"{labels[-1]!r}.",
-                fix="Give their --date-format, or for times that are numbers, a number as --period.",
+                fix="Give their --date-format, or a number as --period if the times are numbers.",
             )
         return calendar_periods(dates, period)[codes]
     length = math.nan

@@ -1,0 +1,130 @@
+"""`folds`: balance, groups, repeats, periods, and independence of the file's form."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from prospicio_cli.stats.fold_making import deal_folds
+
+
+@pytest.fixture
+def people(write):
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(
+        {
+            "id": np.arange(600) * 3,
+            "kind": rng.choice(["a", "b", "c"], 600, p=[0.7, 0.2, 0.1]),
+            "site": [f"s{n}" for n in rng.integers(60, size=600)],
+            "amount": rng.lognormal(size=600),
+        }
+    )
+    write("data.csv", dict(table))
+    return table
+
+
+def folded(cli, *options):
+    return pd.DataFrame(cli("folds", "data.csv", *options).rows)
+
+
+def test_plain_folds_are_even_and_numbered_from_one(cli, write):
+    write("data.csv", x=range(13))
+    table = folded(cli)
+    assert list(table) == ["id", "fold"]
+    assert list(table.id) == [str(n) for n in range(1, 14)]
+    assert Counter(table.fold) == {"1": 3, "2": 3, "3": 3, "4": 2, "5": 2}
+    assert not table.equals(folded(cli, "--seed", 1))
+
+
+def test_each_class_differs_by_at_most_one_row_between_folds(cli, people):
+    counts = pd.crosstab(folded(cli, "--stratify", "kind", "--k", 7).fold, people.kind)
+    assert (counts.max() - counts.min()).max() <= 1
+
+
+def test_a_continuous_column_is_spread_by_its_quantiles(cli, people):
+    counts = pd.crosstab(folded(cli, "--stratify", "amount").fold, pd.qcut(people.amount, 10))
+    assert (counts == 12).all(axis=None)
+
+
+def test_groups_stay_whole_and_classes_even_in_every_repeat(cli, people):
+    table = folded(cli, "--group", "site", "--stratify", "kind", "--repeats", 3)
+    assert list(table) == ["id", "fold", "group", "repeat"]
+    assert (table.groupby(["repeat", "group"]).fold.nunique() == 1).all()
+    dealt = [tuple(own.fold) for _, own in table.groupby("repeat")]
+    assert len(set(dealt)) == 3
+    for fold in dealt:
+        shares = pd.crosstab(np.array(fold), people.kind, normalize="columns")
+        assert (abs(shares - 0.2) < 0.05).all(axis=None)
+
+
+@pytest.mark.parametrize(
+    "options", [(), ("--stratify", "amount"), ("--group", "site", "--stratify", "kind")]
+)
+def test_folds_depend_on_neither_row_order_nor_file_format(cli, people, options):
+    people.sample(frac=1, random_state=0).to_parquet("shuffled.parquet", index=False)
+    text = people.iloc[::-1].to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
+    Path("untidy.csv").write_text("My study\r\n" + text + ";;;\r\n", encoding="utf-16", newline="")
+    found = [
+        {row["id"]: row["fold"] for row in cli("folds", name, *options).rows}
+        for name in ("data.csv", "shuffled.parquet", "untidy.csv")
+    ]
+    assert found[0] == found[1] == found[2]
+
+
+@given(groups=st.lists(st.integers(0, 9), min_size=2), k=st.integers(2, 5), seed=st.integers(0, 99))
+def test_no_fold_is_empty_and_no_group_divided(groups, k, seed):
+    codes, rng = np.array([*groups, *range(10, 10 + k)]), np.random.default_rng(seed)
+    strata = rng.integers(3, size=codes.size)
+    fold = deal_folds(np.arange(codes.size), k, rng, strata=strata, groups=codes).of_row
+    assert set(fold) == set(range(k))
+    assert len(set(zip(codes, fold, strict=True))) == len(set(codes))
+
+
+def test_each_value_is_a_fold(cli, write):
+    write("data.csv", site=["s10", "s2", "s10", "s1"])
+    assert list(folded(cli, "--per", "site").fold) == ["3", "2", "3", "1"]
+
+
+@pytest.mark.parametrize("period", ["week", "month", "quarter", "year"])
+def test_calendar_periods_match_pandas(cli, write, period):
+    days = np.random.default_rng(0).integers(900, size=200)
+    dates = pd.Series(pd.Timestamp("2019-11-20") + pd.to_timedelta(days, unit="D"))
+    write("data.csv", id=range(200), day=dates.dt.strftime("%d %b %Y"))
+    table = folded(cli, "--time", "day", "--period", period)
+    expected = pd.factorize(dates.dt.to_period(period[0].upper()), sort=True)[0] + 1
+    assert list(table.time_fold.astype(int)) == list(expected)
+
+
+def test_periods_of_days_and_of_numbers_start_at_the_earliest_time(cli, write):
+    days = ["2024-01-10", "2024-01-03", "2024-01-09", "2024-03-01"]
+    write("data.csv", day=days, t=[0.3, 0, 0.29, 0.2])
+    assert list(folded(cli, "--time", "day", "--period", "7d").time_fold) == list("2113")
+    assert list(folded(cli, "--time", "t", "--period", 0.1, "--unordered").fold) == list("3122")
+
+
+@pytest.mark.parametrize(
+    ("options", "naming"),
+    [
+        ("--k 5", "4 rows cannot fill 5 folds"),
+        ("--group site --k 3", "2 groups"),
+        ("--stratify nope", "--stratify"),
+        ("--per site --k 2", "no effect"),
+        ("--period month", "--time"),
+        ("--time day", "--period"),
+        ("--time day --period month", "--date-format"),
+        ("--time day --period 7", "7d"),
+        ("--time t --period nan", "unknown"),
+        ("--time t --period 100", "one fold"),
+        ("--time gap --period 1", "data row 2"),
+        ("--time t --period 1 --group site", "more than one fold"),
+        ("--id site --k 2", "repeated"),
+    ],
+)
+def test_refusals(cli, write, options, naming):
+    days = ["03/04/2024", "04/04/2024", "03/05/2024", "01/02/2024"]
+    write("data.csv", site=list("aabb"), day=days, t=range(4), gap=[1, None, 2, 3])
+    cli.refuses("folds", "data.csv", *options.split(), "-o", "folds.csv", naming=naming)
