@@ -30,7 +30,13 @@ def draw_curves(figure: Figure | SubFigure, content: Content, first: int = 0) ->
     members = ranked(result)[first : first + len(COLOURS)]
     places = [result.members.index(member) for member in members]
     down = math.ceil(len(curves) / _PANELS_ACROSS)
-    grid = figure.subplots(down, math.ceil(len(curves) / down), sharey=True, squeeze=False)
+    grid = figure.subplots(
+        down,
+        math.ceil(len(curves) / down),
+        sharey=True,
+        squeeze=False,
+        gridspec_kw={"wspace": 0.05},
+    )
     for axes, curve in zip(grid.flat, curves, strict=False):
         _draw_curve(axes, curve, places)
     for axes in grid.flat[len(curves) :]:
