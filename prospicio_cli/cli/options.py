@@ -192,33 +192,13 @@ def _reading(
 ReadingOptions = Annotated[Reading, From(_reading)]
 
 
-def _with_covariates(
-    reading: ReadingOptions,
-    covariates: Annotated[
-        str | None, option(COLUMNS, "FILE", "A table that holds an hstack fit's covariates.")
-    ] = None,
-) -> Reading:
-    return replace(reading, covariates=covariates)
-
-
-CovariateReadingOptions = Annotated[Reading, From(_with_covariates)]
-
-
-def _training(
+def _with_roles(
     reading: ReadingOptions,
     target: Annotated[list[str] | None, option(TARGETS, "COL", "A response. Repeatable.")] = None,
-    truth: Annotated[str | None, option(TARGETS, "FILE", "A table that holds the targets.")] = None,
-    positive: Annotated[
-        str | None, option(TARGETS, "LABEL", "The predicted class, if not 1, true or yes.")
-    ] = None,
     row_weight: Annotated[str | None, option(TARGETS, "COL", "How much each row counts.")] = None,
     fold: Annotated[str | None, option(TARGETS, "COL", "The fold that held each row out.")] = None,
     time_fold: Annotated[
         str | None, option(TARGETS, "COL", "Folds that are ordered in time.")
-    ] = None,
-    folds: Annotated[str | None, option(TARGETS, "FILE", "A table that holds the folds.")] = None,
-    folds_per_repeat: Annotated[
-        int | None, option(TARGETS, "N", "Each run of N folds repeats the same rows.", min=1)
     ] = None,
     group: Annotated[str | None, option(TARGETS, "COL", "Rows that belong in one fold.")] = None,
 ) -> Reading:
@@ -230,13 +210,34 @@ def _training(
         group=group,
         row_weight=row_weight,
     )
+    return replace(reading, layout=layout)
+
+
+def _with_covariates(
+    reading: Annotated[Reading, From(_with_roles)],
+    covariates: Annotated[
+        str | None, option(COLUMNS, "FILE", "A table that holds an hstack fit's covariates.")
+    ] = None,
+) -> Reading:
+    return replace(reading, covariates=covariates)
+
+
+CovariateReadingOptions = Annotated[Reading, From(_with_covariates)]
+
+
+def _training(
+    reading: Annotated[Reading, From(_with_roles)],
+    truth: Annotated[str | None, option(TARGETS, "FILE", "A table that holds the targets.")] = None,
+    positive: Annotated[
+        str | None, option(TARGETS, "LABEL", "The predicted class, if not 1, true or yes.")
+    ] = None,
+    folds: Annotated[str | None, option(TARGETS, "FILE", "A table that holds the folds.")] = None,
+    folds_per_repeat: Annotated[
+        int | None, option(TARGETS, "N", "Each run of N folds repeats the same rows.", min=1)
+    ] = None,
+) -> Reading:
     return replace(
-        reading,
-        layout=layout,
-        truth=truth,
-        positive=positive,
-        folds=folds,
-        folds_per_repeat=folds_per_repeat,
+        reading, truth=truth, positive=positive, folds=folds, folds_per_repeat=folds_per_repeat
     )
 
 

@@ -22,7 +22,7 @@ from prospicio_cli.stats.responses import (
 
 # Wide enough for probabilities that were rounded to two decimals.
 _SUM_TOLERANCE_PER_CLASS = 0.005
-_LARGEST = np.finfo(np.float64).max
+_LARGEST = 1e300  # Sums and differences of larger numbers overflow.
 _GLANCE = 64
 
 
@@ -34,8 +34,12 @@ def check_predictions(matrix: Matrix, response: Response) -> None:
         values = matrix.values[output, member]
         bad = (values < low) | (values > high)
         value = values[bad][0]
-        what = "is infinite" if np.isinf(value) else "is negative, and a count's mean cannot be"
-        if np.isfinite(value) and response is not COUNT:
+        what = (
+            "is infinite or too large"
+            if abs(value) > _LARGEST
+            else "is negative, and a count's mean cannot be"
+        )
+        if abs(value) <= _LARGEST and response is not COUNT:
             what = "is not a probability: it lies outside [0, 1]"
         raise InputError(
             f"{matrix.origin(output, member, int(bad.argmax()))}: {value:.17g} {what} "
@@ -55,7 +59,7 @@ def check_predictions(matrix: Matrix, response: Response) -> None:
 
 
 def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
-    faults = [(np.isinf(truth), "is infinite")]
+    faults = [(np.abs(truth) > _LARGEST, "is infinite or too large")]
     if response in (COUNT, ABUNDANCE):
         faults.append((truth < 0, f"is negative, which a target of kind {response.name} cannot be"))
     if response is ORDINAL:

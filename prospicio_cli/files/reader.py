@@ -122,8 +122,12 @@ def read_predictions(inputs: Inputs) -> Dataset:
     if folds and response.loss.degree and not folds.per_repeat:
         _refuse_hidden_repeats(folds, observed_truth[0], fold_files)
     groups = merge_labels(rows, files, "group")
-    if folds and groups:
-        _warn_of_split_groups(folds, *groups)
+    if folds and groups and (row := folds.row_of_divided_group(groups[0])) is not None:
+        log.warning(
+            "Group %r has rows in several folds, so the members' predictions may leak, and with "
+            "them any held-out loss.",
+            groups[1][groups[0][row]],
+        )
     data = Predictions(
         response=response,
         members=matrix.placement.members,
@@ -269,21 +273,6 @@ def _refuse_hidden_repeats(folds: Folds, truth: Floats, files: Sequence[Attached
             f"{listed(folds.labels[:size])}. That is a repeat, and holding one out leaks.",
             fix=f"Declare the repeats with --folds-per-repeat {size}. If the rows really differ, "
             f"pass --folds-per-repeat {len(folds.labels)}.",
-        )
-
-
-def _warn_of_split_groups(folds: Folds, groups: Ints, labels: list[str]) -> None:
-    if folds.ordered:
-        return
-    known = (groups >= 0) & (folds.of_row >= 0)
-    fold = folds.of_row[known]
-    unit = groups[known] + len(labels) * (fold // (folds.per_repeat or len(folds.labels)))
-    some_fold = np.zeros(int(unit.max(initial=0)) + 1, dtype=fold.dtype)
-    some_fold[unit] = fold
-    if split := [labels[code] for code in np.unique(groups[known][some_fold[unit] != fold])]:
-        log.warning(
-            "Rows of the same group lie in different folds (%s), so the held-out loss may flatter.",
-            listed(split, 3),
         )
 
 

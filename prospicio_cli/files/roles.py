@@ -100,8 +100,10 @@ def assign_roles(
 
     def usual(*sought: str) -> dict[str, str]:
         names = {name: role for role in sought if role not in settled for name in USUAL_NAMES[role]}
-        # A column may split the fit or be a covariate, and still be the fold, group or variable.
-        shared = [] if sought[0] in ("id", "target") else roles.columns(["by", *COVARIATE_ROLES])
+        # A column may split the fit or be a covariate, and still be the fold or the variable.
+        shared = (
+            [] if sought[0] not in ("fold", "variable") else roles.columns(["by", *COVARIATE_ROLES])
+        )
         columns = [c for c in (*roles.free, *shared) if c.casefold() in names and c not in reserved]
         if len(columns) > 1:
             raise InputError(

@@ -21,6 +21,15 @@ class Folds:
         """Which rows lie in the chosen folds."""
         return chosen.take(self.of_row)
 
+    def row_of_divided_group(self, groups: Ints) -> int | None:
+        """A row whose group also lies in another fold of its repeat. Time may divide groups."""
+        rows = np.flatnonzero((groups >= 0) & (self.of_row >= 0) & (not self.ordered))
+        fold, n_folds = self.of_row[rows], len(self.labels)
+        units = groups[rows].astype(np.int64) * n_folds + fold // (self.per_repeat or n_folds)
+        _, first, unit = np.unique(units, return_index=True, return_inverse=True)
+        apart = rows[fold[first][unit] != fold]
+        return int(apart[0]) if apart.size else None
+
     def rows_by_fold(self) -> list[Ints]:
         return rows_by_code(self.of_row, len(self.labels))
 

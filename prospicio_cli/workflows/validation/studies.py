@@ -45,6 +45,10 @@ def study_predictions(files: TrainingFiles, asked: Validation, gap: int, seed: i
     dataset = read_predictions(files)
     training, whole, rows = Training(files, dataset), dataset.data, dataset.matrix.rows
     groups = [_admitted_only(group, training) for group in training.groups()]
+    if _divides_groups(whole) and asked.scheme != "period":
+        log.warning("The combiner is checked on new folds, which keep the groups whole.")
+        whole = replace(whole, folds=None)
+        groups = [replace(group, data=replace(group.data, folds=None)) for group in groups]
     used = np.flatnonzero(np.bincount(np.concatenate([group.rows for group in groups])))
     keys = written_ids(rows)
 
@@ -82,6 +86,12 @@ def study_predictions(files: TrainingFiles, asked: Validation, gap: int, seed: i
             row_weights=whole.row_weights,
         ),
     )
+
+
+def _divides_groups(data: Predictions) -> bool:
+    if data.folds is None or data.groups is None:
+        return False
+    return data.folds.row_of_divided_group(data.groups) is not None
 
 
 def _admitted_only(group: Group, training: Training) -> Group:
