@@ -14,7 +14,7 @@ from prospicio_cli.files.roles import FOLD_ROLES, assign_roles, is_row_label
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.fold_making import deal_folds, divided_group
+from prospicio_cli.stats.fold_making import deal_folds
 from prospicio_cli.stats.splits import Folds
 
 log = logging.getLogger(__name__)
@@ -71,13 +71,10 @@ def read_data_folds(
     codes, labels = required_labels(holder.frame, column, "group")
     groups = Groups(_by_row(data, holder, codes), labels)
     for folds in repeats:
-        known = (folds.of_row >= 0) & (groups.of_row >= 0)
-        if folds.ordered or not known.any():
-            continue
-        if (row := divided_group(folds.of_row[known], groups.of_row[known])) is not None:
+        if (row := folds.row_of_divided_group(groups.of_row)) is not None:
             problem = (
                 f"{holder.frame.source.name}: column {column!r}: the group "
-                f"{labels[groups.of_row[known][row]]!r} has rows in more than one fold"
+                f"{labels[groups.of_row[row]]!r} has rows in more than one fold"
             )
             if named or holder.frame is not data.frame:
                 raise InputError(f"{problem}.", fix="Make the folds with prospicio folds --group.")

@@ -50,6 +50,11 @@ def _is_classifier(estimator: Any) -> bool:
     return any(base.__name__ == "ClassifierMixin" for base in type(last).__mro__)
 
 
+def _is_xgboost(estimator: Any) -> bool:
+    """It refuses levels that it was not fitted on, and class labels other than 0, 1, 2..."""
+    return type(_last_step(estimator)[1]).__module__.partition(".")[0] == "xgboost"
+
+
 def examine(member: Member, model: Estimator, *, has_weights: bool) -> bool:
     """Whether it is a classifier. Raises whatever would stop every one of its tasks."""
     importlib.import_module("pandas")  # Once here, and not again in each task.
@@ -76,6 +81,9 @@ def predict_with_estimator(
     maker, outcome = _maker(member, model), train.outcome
     as_category = model.text == "category" if model.text else inspect.isclass(maker)
     known, new = _frames(train.table, test, as_category=as_category)
+    if as_category and _is_xgboost(maker(**model.params)):
+        for name in known.select_dtypes("category"):
+            new[name] = new[name].cat.set_categories(known[name].cat.categories)
 
     def fresh() -> Any:
         estimator = maker(**model.params)
@@ -132,8 +140,8 @@ def _classify(
         labels = np.array(outcome.classes, dtype=object)[labels]
         if all(c.lstrip("-").isdecimal() and str(int(c)) == c for c in outcome.classes):
             labels = labels.astype(int)
-    if type(_last_step(estimator)[1]).__module__.startswith("xgboost"):
-        labels = np.arange(present.size)  # It takes no other labels.
+    if _is_xgboost(estimator):
+        labels = np.arange(present.size)
     if present.size == 1:  # Most classifiers refuse one class, and the answer is plain.
         probabilities = np.ones((1, len(new)))
     else:

@@ -95,11 +95,3 @@ def number_strata(values: Floats, k: int) -> Ints:
         return codes
     below = np.concatenate([[0], np.cumsum(np.bincount(codes))])[codes]
     return np.where(np.isnan(values), bands, below * bands // values.size)
-
-
-def divided_group(of_row: Ints, groups: Ints) -> int | None:
-    """A row whose group also has rows in another fold, if there is one."""
-    some_fold = np.zeros(int(groups.max()) + 1, dtype=of_row.dtype)
-    some_fold[groups] = of_row
-    apart = some_fold[groups] != of_row
-    return int(apart.argmax()) if apart.any() else None

@@ -31,7 +31,7 @@ from prospicio_cli.report.summary import print_json
 from prospicio_cli.settings import Layout, Run, Spelling, only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Folding
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.fold_making import dense, divided_group, number_strata
+from prospicio_cli.stats.fold_making import dense, number_strata, numbered
 from prospicio_cli.stats.periods import calendar_periods, is_calendar_period, number_periods
 from prospicio_cli.workflows.resources import use_cpus
 
@@ -122,7 +122,7 @@ def _fixed_folds(
             f"{place} puts every row in one fold.",
             fix="Choose another column." if folding.per else "Choose a shorter --period.",
         )
-    if groups is not None and (row := divided_group(of_row, groups)) is not None:
+    if groups is not None and (row := numbered(of_row).row_of_divided_group(groups)) is not None:
         raise InputError(
             f"{place} puts the group {labels[groups[row]]!r} in more than one fold.",
             fix=f"Remove --group, or give {flag} a column with one value for each group.",

@@ -13,6 +13,7 @@ from oof_members import AWK, AWKWARD, OOF, after, calls, models, small_data, sta
 
 SLURM = (*OOF, "--executor", "slurm")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "slurm"
+EARLIER = set()
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +23,8 @@ def cluster(cli, write):
         reason = "No test Slurm: export SLURM_CONF=$(.ci/slurm start)"
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     small_data(write, k=2)
+    # Slurm remembers ended jobs, and an earlier run of the tests may have had this folder.
+    EARLIER.update(slurm("squeue", "-h", "-r", "-t", "all", "-o", "%F").split())
     yield
     if jobs := queued():
         slurm("scancel", *jobs)
@@ -33,8 +36,9 @@ def slurm(*arguments):
 
 def queued(field="%i", states="pending,running,completing"):
     """A field of each job that this test submitted."""
-    lines = slurm("squeue", "-h", "-r", "-t", states, "-o", f"{field} %Z").splitlines()
-    return [line.split()[0] for line in lines if line.endswith(f" {Path.cwd()}")]
+    lines = slurm("squeue", "-h", "-r", "-t", states, "-o", f"{field} %F %Z").splitlines()
+    jobs = (line.split(" ", 2) for line in lines)
+    return [value for value, job, cwd in jobs if cwd == str(Path.cwd()) and job not in EARLIER]
 
 
 def test_split_arrays_with_awkward_names_give_the_bytes_of_a_local_run(cli, write):
