@@ -109,7 +109,8 @@ def _roles(source: Source, reading: Reading) -> Roles:
     roles = assign_roles(source, layout, unsought=["member"])
     # As in the predictions that `oof` writes, a column that others' tails name is a response.
     tails = {head_and_tail(column)[1] for column in roles.free}
-    if not layout.target and (responses := [c for c in source.columns if c in tails]):
+    responses = [column for column in source.columns if column in tails]
+    if responses and not layout.target and roles.one("target") in (None, *responses):
         roles = roles.claim("target", {column: column for column in responses})
     if not roles.of("target"):
         raise InputError(

@@ -97,6 +97,16 @@ def test_several_responses_fitted_apart_and_jointly(cli):
         found = table[[f"{member}:{name}" for name in y]]
         assert_allclose(found, cross_val_predict(Ridge(), x, y, cv=cv), rtol=1e-9)
     assert list(cli.stack("oof.parquet")["weights"]) == ["apart", "joint", "tree"]
+    second = cli("oof", "oof.parquet", "--models", "models.toml", "--use", "apart")
+    expected = cross_val_predict(Ridge(), table.iloc[:, 5:], y, cv=cv)
+    assert_allclose(second.column("apart:Pulse"), expected[:, 2], rtol=1e-9)
+
+
+def test_an_interaction_column_does_not_make_a_feature_the_target(cli, write):
+    columns = small_data(write)
+    write("data.csv", columns, **{"age:x": range(12)})
+    models(mean={"command": AWK})
+    assert_allclose(cli(*OOF).column("mean"), mean_plus_x(columns), atol=1e-14)
 
 
 def test_text_and_gaps_reach_a_local_pipeline_and_boosted_trees(cli):
