@@ -125,11 +125,16 @@ def _split(text: str) -> tuple[str, list[_Record]]:
         records = _records(text, separator)
         width = _usual_width(records) if records else 1
         agreement = sum(len(record.cells) == width for record in records) / max(len(records), 1)
-        if width < 2 or (separator == " " and not records[-1].has_numbers):
+        # One column of text has spaces too, but not in a header of the same width.
+        if width < 2 or (separator == " " and not _is_spaced_table(records, width)):
             continue
         if best is None or agreement > best[0]:
             best = agreement, separator, records
     return best[1:] if best else (";", _records(text, ";"))
+
+
+def _is_spaced_table(records: list[_Record], width: int) -> bool:
+    return records[-1].has_numbers and len(records[0].cells) >= max(width - 1, 2)
 
 
 def _header_position(records: list[_Record], width: int) -> int:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,16 +10,16 @@ from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
 from prospicio_cli.files.alignment import Attached, Rows, align, in_order_of, merge, merge_labels
 from prospicio_cli.files.columns import from_numpy
+from prospicio_cli.files.file_roles import fold_roles, layout_used, prediction_roles, side_roles
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.keys import Keys, read_keys
 from prospicio_cli.files.matrix import Matrix, fill_matrix
-from prospicio_cli.files.names import file_names, find_name
+from prospicio_cli.files.names import file_names
 from prospicio_cli.files.pieces import (
     Picker,
     Piece,
     Plan,
-    head_and_tail,
     make_piece,
     pick_long_members,
     plan_file,
@@ -27,7 +27,6 @@ from prospicio_cli.files.pieces import (
 from prospicio_cli.files.placement import place_variables
 from prospicio_cli.files.response_kinds import observe
 from prospicio_cli.files.roles import (
-    COVARIATE_ROLES,
     FOLD_ROLES,
     KEPT,
     ROLES,
@@ -36,7 +35,6 @@ from prospicio_cli.files.roles import (
     assign_roles,
     is_row_label,
 )
-from prospicio_cli.files.sources import Source
 from prospicio_cli.files.targets import (
     Targets,
     read_side_file,
@@ -76,7 +74,7 @@ class Dataset(Labelled):
 def read_predictions(inputs: Inputs) -> Dataset:
     """Predictions with their targets, to fit on."""
     reading = inputs.with_recorded()
-    truth_roles = _side_roles(inputs.truth, reading) if inputs.truth else None
+    truth_roles = side_roles(inputs.truth, reading) if inputs.truth else None
     pieces = _read_pieces(inputs, truth_roles)
     rows = align(pieces, _repeat_of(reading) if reading.folds_per_repeat else None)
     files, spare = list(rows.pieces), _spare_responses(pieces)
@@ -94,7 +92,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
     fold_files = files
     if inputs.folds:
         fold_files = [
-            read_side_file(inputs.folds, _fold_roles(inputs.folds, reading), reading, rows)
+            read_side_file(inputs.folds, fold_roles(inputs.folds, reading), reading, rows)
         ]
         files += fold_files
     files += attach_covariates(inputs, reading.layout, rows)
@@ -160,35 +158,12 @@ def attach_covariates(inputs: Inputs, layout: Layout, rows: Rows) -> list[Attach
     return [read_side_file(inputs.covariates, roles, inputs.reading, rows)]
 
 
-def _side_roles(source: Source, reading: Reading) -> Roles:
-    layout = reading.layout
-    # What was observed does not depend on the quantile level.
-    variable = None if reading.response == "quantile" else layout.variable
-    own = replace(layout, member=None, value=None, variable=variable)
-    roles = assign_roles(source, own, unsought=["target", "member", "value"])
-    variable = None if layout.variable else find_name("variable", roles.free)
-    return roles if variable is None else roles.claim("variable", {variable: variable})
-
-
-def _fold_roles(source: Source, reading: Reading) -> Roles:
-    roles = _side_roles(source, replace(reading, layout=replace(reading.layout, target=())))
-    if not roles.columns(FOLD_ROLES) and len(roles.free) == 1:
-        role = "time_fold" if reading.layout.time_fold else "fold"
-        roles = roles.claim(role, {roles.free[0]: roles.free[0]})
-    if not roles.columns(FOLD_ROLES):
-        raise InputError(
-            f"{source.name} has no fold column; its columns are {listed(source.columns)}.",
-            fix="Name it with --fold or --time-fold.",
-        )
-    return roles
-
-
 def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
     reading = inputs.reading
     picker = Picker(reading.use, reading.drop)
     plans = []
     for source, name in zip(inputs.predictions, file_names(reading.paths), strict=True):
-        roles = _prediction_roles(source, inputs, truth_roles)
+        roles = prediction_roles(source, inputs, truth_roles)
         plans.append(plan_file(source, name, roles, reading, picker, alone=inputs.is_one_table))
 
     def read(plan: Plan) -> Piece:
@@ -204,39 +179,6 @@ def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
             *ordered_map(lambda plan: in_order_of(first, keys, read(plan)), picked[1:]),
         ]
     return pick_long_members(pieces, picker)
-
-
-def _prediction_roles(source: Source, inputs: Inputs, truth_roles: Roles | None) -> Roles:
-    reading = inputs.reading
-    layout = replace(reading.layout, target=()) if truth_roles else reading.layout
-    unsought = ["target"] if truth_roles else []
-    roles = assign_roles(source, layout, unsought=unsought, reserved=reading.use)
-    heads = [column for column in roles.free if head_and_tail(column)[1]]
-    if truth_roles:
-        return _without_copies_of_truth(roles, truth_roles, reading, bool(heads))
-    # A column that other columns' tails name is a response.
-    named_tails = {head_and_tail(column)[1] for column in heads}
-    responses = [column for column in source.columns if column in named_tails]
-    if responses and not layout.target and not reading.lpd:
-        roles = roles.claim("target", {column: column for column in responses})
-    return replace(roles, free=tuple(column for column in roles.free if column not in named_tails))
-
-
-def _without_copies_of_truth(roles: Roles, truth: Roles, reading: Reading, split: bool) -> Roles:
-    """`--truth` overrides a target that the predictions repeat.
-
-    In a member's own file, columns that are all named as responses are its predictions of them.
-    """
-    in_truth = [*truth.columns(["target"]), *truth.free]
-    copies = truth.columns(["target"]) or [
-        column
-        for column in in_truth
-        if split or len(in_truth) == 1 or column.casefold() in USUAL_NAMES["target"]
-    ]
-    others = tuple(c for c in roles.free if c in reading.use or not find_name(c, copies))
-    if all(find_name(c, in_truth) and c.casefold() not in USUAL_NAMES["value"] for c in others):
-        return roles
-    return replace(roles, free=others)
 
 
 def _spare_responses(pieces: Sequence[Piece]) -> list[str]:
@@ -283,22 +225,6 @@ def written_ids(rows: Rows) -> Keys:
     columns = next(file.roles.columns(["id"]) for file in rows.pieces if file.roles.of("id"))
     names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in columns]
     return Keys(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))
-
-
-def layout_used(files: Sequence[Roles], asked: Layout) -> Layout:
-    def found(role: str) -> tuple[str, ...]:
-        columns = next((roles.columns([role]) for roles in files if roles.of(role)), [])
-        return tuple(column for column in columns if not is_row_label(column))
-
-    single = {
-        role: next(iter(found(role)), None)
-        for role in ROLES
-        if role not in ("id", "target", *COVARIATE_ROLES)
-    }
-    single["by"] = asked.by
-    if single["time_fold"]:
-        single["fold"] = None
-    return replace(asked, id=found("id"), target=found("target"), **single)  # type: ignore[arg-type]
 
 
 def _report(

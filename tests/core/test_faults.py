@@ -23,6 +23,8 @@ COMMANDS = {
     "predict": "predict fit.json big.parquet -o out/result.parquet",
     "spread": "spread fit.json big.parquet -o out/result.csv",
     "folds": "folds big.parquet -o out/result.csv",
+    "loo": "loo a=draws.npy b=draws.npy -o out/result.csv",
+    "report": "report fit.json -o out/result.html",
 }
 
 
@@ -32,6 +34,7 @@ def big(cli):
     table = pd.DataFrame({"y": y, "a": y + a, "b": y + b, "fold": np.arange(y.size) % 3})
     table.rename_axis("id").to_parquet("big.parquet")
     cli.stack("big.parquet")
+    np.save("draws.npy", a.reshape(500, -1) / 9 - 1)
     Path("out").mkdir()
 
 

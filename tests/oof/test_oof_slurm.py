@@ -57,6 +57,14 @@ def test_split_arrays_with_awkward_names_give_the_bytes_of_a_local_run(cli, writ
     assert not [*Path().rglob("owned"), *Path(work).glob("slurm/*/inputs")]
 
 
+def test_nested_validation_gives_the_result_of_a_local_run(cli, write):
+    small_data(write, k=2)
+    models({"awk": {"command": AWK}, "ridge": {"estimator": "sklearn.linear_model.Ridge"}})
+    validate = ("validate", *OOF[1:], "--inner-folds", 2, "--json")
+    assert cli(*validate, "--executor", "slurm", "--work", "cluster").json == cli(*validate).json
+    assert len(queued(states="all")) == 12
+
+
 def test_no_wait_submits_once_and_collects_later(cli):
     models(a=after("until [ -e go ]; do sleep 0.1; done"))
     command = (*SLURM, "--no-wait", "--json", "-o", "oof.csv")

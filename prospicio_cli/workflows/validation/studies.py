@@ -11,10 +11,11 @@ from prospicio_cli.files.data import Data, Outcome, Table
 from prospicio_cli.files.data_file import DataFile, read_data, read_new_data
 from prospicio_cli.files.data_folds import Dealer
 from prospicio_cli.files.data_rows import id_ranks
+from prospicio_cli.files.file_roles import layout_used
 from prospicio_cli.files.gaps import Group, split_groups
 from prospicio_cli.files.inputs import BY_VARIABLE
 from prospicio_cli.files.members import Member
-from prospicio_cli.files.reader import Labelled, layout_used, read_predictions, written_ids
+from prospicio_cli.files.reader import Labelled, read_predictions, written_ids
 from prospicio_cli.files.sources import Source
 from prospicio_cli.runner.tasks import Job, NewSplit
 from prospicio_cli.settings import Reading, only_with
