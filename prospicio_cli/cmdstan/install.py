@@ -89,5 +89,5 @@ async def _download(wanted: str, draft: Path, prefix: Path, progress: Progress) 
             alternative_target_prefix=prefix,  # The path that is written into the files.
             cache_dir=draft.parent / "packages",
             show_progress=False,
-            reporter=Reporter(),
+            reporter=Reporter(),  # type: ignore[abstract]
         )

@@ -66,7 +66,7 @@ class Prior:
 
     def relative_basis(self) -> Floats:
         """Of the coefficients less the last member's: (n_coefficients, n_coordinates)."""
-        return (self.basis[:-1] - self.basis[-1]).reshape(-1, self.size)
+        return np.reshape(self.basis[:-1] - self.basis[-1], (-1, self.size))
 
     def coefficients(self, c: Floats) -> Floats:
         """(n_members, n_terms, n_draws), from c (n_draws, n_coordinates)."""

@@ -89,7 +89,7 @@ def posterior_weights(
 ) -> Weights:
     x, positions = distinct_columns(x) or (x, None)
     if counts is not None and positions is not None:
-        counts = np.bincount(positions, counts)
+        counts = np.bincount(positions, counts).astype(np.float64)
     scores = Scores(coefficients)
     levels = [] if interval is None else [(1 - interval) / 2, (1 + interval) / 2]
     by_row = np.empty((1 + len(levels), scores.n_members, x.shape[1]))
@@ -130,4 +130,4 @@ def _quantile(ranked: Reals, level: float) -> Reals:
     last = ranked.shape[-1] - 1
     below, share = divmod(level * last, 1)
     low, high = ranked[..., int(below)], ranked[..., min(int(below) + 1, last)]
-    return low + share * (high - low)
+    return np.asarray(low + share * (high - low))

@@ -237,7 +237,8 @@ class Application:
         used = np.array([member in self._weights[""] for member in members])
         by_row = by_row[[self.reader.members.index(member) for member in members]] * used[:, None]
         with np.errstate(invalid="ignore"):
-            return np.nan_to_num(by_row / by_row.sum(axis=0))
+            by_row /= by_row.sum(axis=0)
+        return np.nan_to_num(by_row)
 
     def _judge_gaps(self, batch: NewRows, gaps: Bools) -> None:
         if self.missing == "rescale":

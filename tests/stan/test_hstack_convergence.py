@@ -1,0 +1,32 @@
+"""The thresholds at which draws are doubted, and refused."""
+
+import pytest
+
+from prospicio_cli.errors import UntrustedError
+from prospicio_cli.files.hierarchy import Diagnostics
+from prospicio_cli.report.messages import collected_warnings
+from prospicio_cli.workflows.convergence import require_convergence
+
+
+def judge(max_rhat=1.01, min_ess_bulk=100, divergences=0):
+    found = Diagnostics(algorithm="nuts", draws=4000, **locals())
+    with collected_warnings() as warnings:
+        require_convergence(found, allowed=False, fix="")
+    return warnings
+
+
+def test_draws_at_the_thresholds_pass_in_silence():
+    assert judge() == []
+
+
+@pytest.mark.parametrize(
+    "found", [{"max_rhat": 1.011}, {"max_rhat": 1.05}, {"divergences": 1}, {"divergences": 40}]
+)
+def test_doubtful_draws_warn(found):
+    assert len(judge(**found)) == 1
+
+
+@pytest.mark.parametrize("found", [{"max_rhat": 1.051}, {"min_ess_bulk": 99}, {"divergences": 41}])
+def test_bad_draws_are_refused(found):
+    with pytest.raises(UntrustedError):
+        judge(**found)

@@ -1,0 +1,258 @@
+"""The posterior is the specified one. Every test samples with real CmdStan."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from prospicio.models import HierarchicalStacking
+from scipy.integrate import quad
+from scipy.special import softmax
+from stan_problems import (
+    AS_GIVEN,
+    assert_same_posterior,
+    posterior_on_grid,
+    saved_draws,
+    simulate,
+    two_sides,
+    weights_of,
+)
+
+SAVE = ("-o", "fit.json", "--save-draws", "draws.csv", "--json")
+ONE_SLOPE = ("--lpd", "--continuous", "x", "--transform", "identity")
+POOLED = {"partial_pooling": True}
+
+
+def flags(options):
+    for name, value in options.items():
+        yield "--" + name.replace("_", "-")
+        yield from [] if value is True else [value]
+
+
+@pytest.mark.parametrize("transform", ["standardize", "identity"])
+def test_each_member_is_trusted_on_its_own_side(cli, write, transform):
+    sampling = ("--chains", 2, "--tune", 300, "--draws", 300, "--transform", transform)
+    cli("hstack", write("l.csv", two_sides()), "--lpd", "--continuous", "x", *sampling, *SAVE)
+    left, right = cli("weights", "fit.json", "--at", write("at.csv", x=[-0.4, 0.4])).column("a")
+    assert left > 0.7
+    assert right < 0.3
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"alpha_loc": 1, "alpha_scale": 0.3, "beta_loc": -0.5, "beta_scale": 2},
+        {"alpha_scale": 0, "alpha_loc": 0.4},
+        {"beta_scale": 0, "beta_loc": 0.2},
+        {"adaptive": 4},
+        POOLED,
+        POOLED | {"tau_mu_global": 0},
+        POOLED | {"tau_mu_discrete": 0, "tau_sigma_continuous": 0.3},
+        POOLED | {"tau_mu_continuous": 0, "tau_mu_global": 0.3},
+        POOLED | {"tau_sigma_discrete": 0},
+        POOLED | {"tau_sigma_continuous": 0, "tau_mu_discrete": 0.2},
+        POOLED | {"tau_mu_discrete": 0, "tau_sigma_discrete": 0},
+        POOLED | {"adaptive": 4},
+    ],
+    ids=lambda options: " ".join(map(str, flags(options))) or "plain",
+)
+def test_agrees_with_the_rust_library(cli, write, options):
+    columns, x, lpd = simulate(150)
+    cli("hstack", write("l.csv", columns), *AS_GIVEN, *flags(options), *SAVE)
+    # The library refuses these two scales at exactly 0.
+    nearly = {k: 1e-9 for k in ("alpha_scale", "beta_scale") if options.get(k) == 0}
+    peer = HierarchicalStacking(discrete=2, **options | nearly).fit(lpd.tolist(), x[1:].tolist())
+    parts = [np.reshape(draws, (4, 1000, 2, -1)) for draws in (peer.alpha_draws, peer.beta_draws)]
+    theirs = np.concatenate(parts, axis=3).reshape(4, 1000, -1).transpose(2, 0, 1)
+    assert_same_posterior(saved_draws(), theirs)
+    weights = weights_of(cli("weights", "fit.json", "--at", "l.csv"))
+    assert_allclose(weights.T, peer.weights(x[1:].tolist()), atol=0.025)
+
+
+@pytest.mark.parametrize("algorithm", ["nuts", "laplace"])
+@pytest.mark.parametrize("distinct", [40, 3], ids=["row by row", "in cells"])
+def test_agrees_with_numerical_integration(cli, write, algorithm, distinct):
+    rng = np.random.default_rng(1)
+    x = np.resize(np.linspace(1, 3, distinct), 40)
+    lpd, counts = rng.normal(size=(2, 40)) + np.outer([1, 0], x - 2), rng.integers(1, 4, 40)
+    write("l.csv", x=x, a=lpd[0], b=lpd[1], n=counts)
+    options = ("--algorithm", algorithm, "--row-weight", "n", "--draws", 5000)
+    summary = cli("hstack", "l.csv", *ONE_SLOPE, *options, *SAVE).json
+    assert summary["diagnostics"]["algorithm"] == algorithm
+    *axes, mass, weight = posterior_on_grid(lpd, x, counts=counts)
+    for draws, axis in zip(saved_draws(), axes, strict=True):
+        sd = np.sqrt(mass @ (axis - mass @ axis) ** 2)
+        assert draws.mean() == pytest.approx(mass @ axis, abs=0.04 * sd)
+        assert draws.std() == pytest.approx(sd, rel=0.03)
+    at = cli("weights", "fit.json", "--at", "l.csv", "--interval", 0.8)
+    assert_allclose(at.column("a"), mass @ weight, atol=0.004)
+    assert mass[weight[:, 0] < at.column("a:lower")[0]].sum() == pytest.approx(0.1, abs=0.035)
+    assert mass[weight[:, 0] > at.column("a:upper")[0]].sum() == pytest.approx(0.1, abs=0.035)
+    assert summary["weights"]["a"] == pytest.approx(np.average(at.column("a"), weights=counts))
+
+    def leave_one_out(mass, weight):
+        return -np.log(mass @ (1 / (weight * np.exp(lpd[0]) + (1 - weight) * np.exp(lpd[1]))))
+
+    varying = leave_one_out(mass, weight)
+    gain = varying - leave_one_out(*posterior_on_grid(lpd, 0 * x, counts=counts)[2:])
+    assert summary["elpd"] == pytest.approx(varying @ counts, abs=0.25)
+    assert summary["elpd_gain"] == pytest.approx(gain @ counts, abs=0.3)
+    repeated = np.repeat(gain, counts)
+    assert summary["elpd_gain_se"] == pytest.approx(repeated.std() * repeated.size**0.5, rel=0.1)
+
+
+def test_scores_too_large_for_exp(cli, write):
+    x = np.r_[np.linspace(-1, 1, 39), 2000]
+    lpd = np.stack([2 * x.clip(-1, 1), -2 * x.clip(-1, 1)])
+    lpd[1, 3] = -np.inf
+    cli("hstack", write("l.csv", x=x, a=lpd[0], b=lpd[1]), *ONE_SLOPE, *SAVE)
+    with np.errstate(over="ignore"):
+        _, slope, mass, _ = posterior_on_grid(lpd, x)
+    assert saved_draws()[1].mean() == pytest.approx(mass @ slope, abs=0.05)
+    at = cli("weights", "fit.json", "--at", write("at.csv", x=[-1e9, 1e9]))
+    assert_allclose(weights_of(at, "ab"), [[0, 1], [1, 0]], atol=0.002)
+
+
+@pytest.mark.parametrize(("algorithm", "n_fits"), [("nuts", 10), ("laplace", 60)])
+def test_intervals_cover_coefficients_drawn_from_the_prior(cli, write, algorithm, n_fits):
+    covered, errors = [], []
+    for seed in range(n_fits):
+        truth = np.random.default_rng([seed, 1]).normal(size=(2, 5))
+        columns, _, _ = simulate(800, seed, truth)
+        cli(
+            "hstack",
+            write("l.csv", columns),
+            *AS_GIVEN,
+            "--chains",
+            2,
+            "--algorithm",
+            algorithm,
+            *SAVE,
+        )
+        table, truth = cli("weights", "fit.json", "--coefficients"), truth.ravel()
+        covered.append(np.mean((table.column("lower") < truth) & (truth < table.column("upper"))))
+        errors += list(table.column("mean") - truth)
+    # One fit's intervals miss together, so the error is taken over fits.
+    assert np.mean(covered) == pytest.approx(0.9, abs=3 * np.std(covered, ddof=1) / n_fits**0.5)
+    assert np.std(errors) < 0.4
+
+
+def test_any_member_can_be_the_reference(cli, write):
+    columns, _, _ = simulate(150)
+    cli("hstack", write("l.csv", columns), *AS_GIVEN, "--alpha-loc", 1, *SAVE)
+    last = saved_draws()
+    moved = {"c": columns["c"]} | columns
+    cli("hstack", write("l.csv", moved), *AS_GIVEN, "--alpha-loc", 1, "--reference", "c", *SAVE)
+    assert_same_posterior(saved_draws(), last)
+
+
+def test_no_reference_gives_every_member_the_prior(cli, write):
+    columns = two_sides()
+    cli("hstack", write("l.csv", columns), *ONE_SLOPE, "--reference", "none", *SAVE)
+    draws = saved_draws()
+    lpd = np.stack([columns["a"], columns["b"]])
+    _, slope, mass, _ = posterior_on_grid(lpd, columns["x"], scale=2**0.5)
+    assert (draws[1] - draws[3]).mean() == pytest.approx(mass @ slope, abs=0.08)
+    assert (draws[1] + draws[3]).std() == pytest.approx(2**0.5, rel=0.06)
+
+
+@pytest.mark.parametrize("algorithm", ["nuts", "laplace"])
+@pytest.mark.parametrize("adaptive", [(), ("--adaptive", 10)])
+def test_without_information_pooled_draws_follow_the_prior(cli, write, algorithm, adaptive):
+    """Also the slope of a level that was never seen."""
+    write("l.csv", g=list("pqrs") * 10, a=[-1.5] * 40, b=[-1.5] * 40)
+    taus = ("--tau-mu-global", 0.3, "--tau-mu-discrete", 0.5, "--tau-sigma-discrete", 1.5)
+    options = ("--partial-pooling", *taus, "--alpha-scale", 0, "--algorithm", algorithm)
+    cli("hstack", "l.csv", "--lpd", "--discrete", "g", *options, *adaptive, *SAVE)
+    rng, size = np.random.default_rng(0), 200_000
+    delta = 40 ** rng.exponential(1 / 10, size) if adaptive else 1
+    mu = rng.normal(rng.normal(0, delta * 0.3, size), delta * 0.5)
+    slopes = rng.normal(mu, delta * np.abs(rng.normal(0, 1.5, size)), (2, size))
+    draws, levels = saved_draws().reshape(4, -1), [0.25, 0.5, 0.9]
+    for ours, theirs in ((draws[1], slopes[0]), (draws[2] - draws[3], slopes[0] - slopes[1])):
+        assert_allclose(np.quantile(abs(ours), levels), np.quantile(abs(theirs), levels), rtol=0.15)
+    new = cli("weights", "fit.json", "--at", write("at.csv", g=["new"]), "--interval", 0.6)
+    expected = 1 / (1 + np.exp(-np.quantile(slopes[0], [0.2, 0.8])))
+    assert_allclose([*new.column("a:lower"), *new.column("a:upper")], expected, atol=0.03)
+
+
+def test_priors_that_fix_everything_need_no_sampler(cli, write):
+    fixed = ("--alpha-scale", 0, "--beta-scale", 0, "--alpha-loc", 1, "--beta-loc", -2)
+    cli("hstack", write("l.csv", two_sides()), *ONE_SLOPE, *fixed, *SAVE)
+    at = cli("weights", "fit.json", "--at", write("at.csv", x=[0.25]))
+    assert_allclose(weights_of(at, "ab")[:, 0], softmax([0.5, 0]), rtol=1e-12)
+
+
+@pytest.mark.parametrize("pooling", [(), ("--partial-pooling",)])
+def test_laplace_agrees_with_nuts(cli, write, pooling):
+    write("l.csv", simulate(1500)[0])
+    fits = []
+    for algorithm in ("nuts", "laplace"):
+        summary = cli("hstack", "l.csv", *AS_GIVEN, *pooling, "--algorithm", algorithm, *SAVE).json
+        assert summary["diagnostics"]["algorithm"] == algorithm
+        fits.append(saved_draws().reshape(10, -1))
+    nuts, laplace = fits
+    assert (abs(laplace.mean(axis=1) - nuts.mean(axis=1)) < 0.12 * nuts.std(axis=1)).all()
+    assert_allclose(laplace.std(axis=1), nuts.std(axis=1), rtol=0.1)
+
+
+def test_laplace_falls_back_to_nuts_when_the_posterior_is_far_from_normal(cli, write):
+    wide = ("--alpha-scale", 10, "--beta-scale", 10, "--algorithm", "laplace")
+    outcome = cli("hstack", write("l.csv", simulate(40)[0]), *AS_GIVEN, *wide, *SAVE)
+    assert "so NUTS is used" in outcome.err
+    assert outcome.json["diagnostics"]["algorithm"] == "nuts"
+    assert outcome.json["diagnostics"]["max_rhat"] < 1.05
+
+
+@pytest.mark.parametrize("concentration", [0.5, 1, 6])
+def test_bayes_agrees_with_numerical_integration(cli, write, concentration):
+    rng = np.random.default_rng(2)
+    lpd, counts = rng.normal(size=(2, 25)) + np.array([[0.3], [0]]), rng.integers(1, 3, 25)
+    write("l.csv", a=lpd[0], b=lpd[1], n=counts)
+    options = ("--method", "bayes", "--concentration", concentration, "--row-weight", "n")
+    summary = cli.stack("l.csv", "--lpd", *options)
+
+    def integral(power):
+        def height(w):
+            return w**power * np.prod((w * np.exp(lpd[0]) + (1 - w) * np.exp(lpd[1])) ** counts)
+
+        return quad(height, 0, 1, weight="alg", wvar=[concentration - 1] * 2)[0]
+
+    assert summary["weights"]["a"] == pytest.approx(integral(1) / integral(0), abs=0.015)
+    assert sum(summary["weights"].values()) == pytest.approx(1, abs=1e-12)
+
+
+def test_wells(cli, cases):
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_predict
+
+    raw = pd.read_csv(cases / "wells" / "wells.csv")
+    table = raw.assign(dist=raw.dist / 100, log=np.log(raw.arsenic))
+    table["band"] = np.digitize(raw.educ, [1, 6, 12])
+    for arsenic in ("arsenic", "log"):
+        for number, more in enumerate([[], ["educ"], ["educ", "assoc"]]):
+            x = table[["dist", arsenic, *more]]
+            p = cross_val_predict(LogisticRegression(), x, raw.switched, method="predict_proba")
+            table[f"m_{arsenic}{number}"] = p[:, 1]
+    table.to_csv("wells.csv", index=False)
+    covariates = "--discrete band --discrete assoc --continuous dist --continuous log"
+    options = f"--target switched --use m_* {covariates} --transform relu --partial-pooling"
+    summary = cli("hstack", "wells.csv", *options.split(), "--chains", 2, *SAVE).json
+    assert summary["rows_used"] == 3020
+    assert summary["diagnostics"]["max_rhat"] < 1.02
+    assert summary["loss"] < min(summary["member_loss"].values())
+    assert -summary["elpd"] / 3020 > summary["loss"]
+
+
+def test_utah_trees_by_species(cli, cases, write):
+    folder = cases / "utah-trees"
+    summary = cli("hstack", folder / "SPDATA.txt", "--discrete", "SPECIES", *SAVE).json
+    assert summary["rows_used"] == 5018
+    assert summary["loss"] < 0.22463953  # The best that constant weights can do.
+    with open("fit.json") as file:  # noqa: PTH123
+        (species,) = json.load(file)["hierarchy"]["coding"]["discrete"]
+    at = cli("weights", "fit.json", "--at", write("at.csv", SPECIES=species["levels"]))
+    assert len(at.rows) == 13
+    assert np.ptp(at.column("GAM")) > 0.2
