@@ -8,11 +8,13 @@ from pyarrow import csv
 from simulate import table
 
 MILLION, MEMBERS = 1_000_000, 20
+# Counts memory that is reserved as well as used, so it lies well above the peaks.
+CAPPED = ["prlimit", "--data=5000000000", PROSPICIO]
 
 
 def rows(folder):
     def measured(work, *command):
-        (timing,) = side_by_side([PROSPICIO, *command], cwd=folder, seconds=5)
+        (timing,) = side_by_side([*CAPPED, *command], cwd=folder, seconds=5)
         return f"| {work} | {timing.seconds:.2f} | {timing.peak_mb:.0f} |"
 
     yield "\n| Work, with 20 binary members | Seconds | Peak MB |\n|---|---|---|"

@@ -10,8 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from prospicio_cli.cli.app import run
+
+# As in the program itself. BLAS threads would also fight those of the other test processes.
+threadpool_limits(1)
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.parallel import row_blocks
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.responses import LPD, MULTICLASS
 
@@ -14,6 +15,7 @@ from prospicio_cli.stats.responses import LPD, MULTICLASS
 _NEAR = 0.05
 _NEAR_NATS = 0.01
 _SAMPLE_ENTRIES = 4096
+_SAMPLE_VALUES = 1_000_000
 
 
 def twin_sets(data: Predictions, admitted: Bools, members: Iterable[int]) -> list[list[int]]:
@@ -38,10 +40,10 @@ def twin_sets(data: Predictions, admitted: Bools, members: Iterable[int]) -> lis
 
 def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dict[int, int]:
     """For each member that has near-duplicates, the nearest, judged on an even sample of rows."""
-    parts = []
+    parts, entries = [], min(_SAMPLE_ENTRIES, _SAMPLE_VALUES // (members.size * data.width) + 100)
     for variable, counts in enumerate(admitted):
         rows = np.flatnonzero(counts)
-        rows = rows[:: rows.size * len(admitted) // _SAMPLE_ENTRIES + 1]
+        rows = rows[:: rows.size * len(admitted) // entries + 1]
         predicted, truth = data.predicted(variable, rows)[:, members], data.truth[variable, rows]
         if data.response is LPD:
             predicted = predicted.clip(min=-1e4)
@@ -52,11 +54,12 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
     errors = np.concatenate(parts, axis=1)
     unit = float(np.abs(errors).max()) or 1.0
     errors /= unit
-    products = errors @ errors.T / errors.shape[1]
-    size = products.diagonal().copy()
-    distance = size + size[:, None] - 2 * products
-    np.fill_diagonal(distance, np.inf)
-    nearest = distance.argmin(axis=1)
+    size = np.vecdot(errors, errors) / errors.shape[1]
+    nearest, least = np.empty(size.size, dtype=np.intp), np.empty(size.size)
+    for block in row_blocks(size.size, size.size):
+        distance = size[block, None] + size - errors[block] @ errors.T * (2 / errors.shape[1])
+        np.fill_diagonal(distance[:, block], np.inf)
+        nearest[block], least[block] = distance.argmin(axis=1), distance.min(axis=1)
     limit = np.square(_NEAR_NATS / unit) if data.response is LPD else _NEAR**2 * size
-    close = np.flatnonzero(distance.min(axis=1) <= limit)
+    close = np.flatnonzero(least <= limit)
     return {int(members[one]): int(members[nearest[one]]) for one in close}

@@ -45,6 +45,9 @@ def assert_recorded_optimum(result, folder, problem):
 def test_punching_shear(cli, cases):
     folder = cases / "punching-shear"
     assert_recorded_optimum(cli.stack(folder / "oof_predictions.csv"), folder, "all")
+    rows = {row["member"]: row for row in cli("weights", "fit.json").rows}
+    alike = {name for name, row in rows.items() if row["near_duplicate"]}
+    assert alike == {"OLS", "Lasso", "Ridge", "ElasticNet"}
 
 
 @pytest.mark.parametrize(

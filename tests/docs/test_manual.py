@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import typer
 
+from prospicio_cli import __version__
 from prospicio_cli.cli.app import build_app
 
 ROOT = Path(__file__).parents[2]
@@ -95,3 +96,9 @@ def test_portfolio_finds_where_each_tariff_is_good(shell, tmp_path):
     with (tmp_path / "examples/portfolio/build/weights.csv").open() as file:
         usage = {row["id"]: float(row["usage"]) for row in csv.DictReader(file)}
     assert usage["country"] > 0.6 > 0.4 > usage["city"]
+
+
+def test_version_and_completion(shell):
+    assert shell("python -m prospicio_cli --version").stdout == f"prospicio {__version__}\n"
+    asked = "_PROSPICIO_COMPLETE=complete_bash COMP_WORDS='prospicio stack --min-s' COMP_CWORD=2"
+    assert shell(f"{asked} prospicio").stdout.split() == ["--min-score"]

@@ -37,7 +37,7 @@ def test_members_see_exactly_the_allowed_rows_and_no_test_targets(cli, write, ki
     fold_options, options = KINDS[kind]
     small_data(write)
     rng, rows = np.random.default_rng(2), np.arange(40)
-    days = np.datetime64("2024-01-01") + rng.integers(360, size=40)
+    days = np.datetime64("2024-01-01") + rng.integers(360, size=40).astype("timedelta64[D]")
     sites, kinds = rng.choice(list("abcdefg"), 40), rng.choice(["p", "q"], 40)
     write("data.csv", id=rows, row=rows, x=rows % 5, y=rows + 0.5, site=sites, kind=kinds, day=days)
     cli("folds", "data.csv", *fold_options.split(), "-o", "folds.csv")

@@ -228,7 +228,7 @@ UNTIDY = {
         .encode()
     ),
     "row labels": lambda t: t.to_csv().encode(),
-    "trailing": lambda t: t.to_csv(index=False, lineterminator=",\n").encode(),
+    "trailing": lambda t: t.to_csv(index=False).replace("\n", ",\n").encode(),
     "parquet": lambda t: t.astype({"id": "category"}).to_parquet(),
 }
 
