@@ -69,6 +69,11 @@ class Roles:
         ]
 
 
+def _spelt(column: str) -> str:
+    """Missing `Time Fold` as a time fold would let later rows predict earlier ones."""
+    return re.sub(r"[ -]", "_", column.casefold())
+
+
 def find_column(wanted: str, columns: Collection[str]) -> str | None:
     found = find_name(wanted, columns)
     return find_name(KEPT + wanted, columns) if found is None else found
@@ -104,13 +109,13 @@ def assign_roles(
         shared = (
             [] if sought[0] not in ("fold", "variable") else roles.columns(["by", *COVARIATE_ROLES])
         )
-        columns = [c for c in (*roles.free, *shared) if c.casefold() in names and c not in reserved]
+        columns = [c for c in (*roles.free, *shared) if _spelt(c) in names and c not in reserved]
         if len(columns) > 1:
             raise InputError(
                 f"{source.name}: the columns {listed(columns)} could each be the {sought[0]}.",
                 fix=f"Choose one with {' or '.join(map(option, sought))}.",
             )
-        return {names[column.casefold()]: column for column in columns}
+        return {names[_spelt(column)]: column for column in columns}
 
     for sought in (("id",), ("target",), FOLD_ROLES, ("group",), ("member",)):
         for role, column in usual(*sought).items():

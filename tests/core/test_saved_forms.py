@@ -148,7 +148,7 @@ def test_ambiguity_names_the_option_that_settles_it(cli, text, naming, settled_b
 
 def test_one_column_of_dates_is_not_split_at_its_spaces(cli, write):
     write("p.csv", y=[1, 5, 2], a=[2, 3, 4], b=[0, 9, 1])
-    write("f.csv", time_fold=["24 Dec 2021", "03 Jan 2020", "25 Dec 2021"])
+    write("f.csv", {"Time Fold": ["24 Dec 2021", "03 Jan 2020", "25 Dec 2021"]})
     assert cli.stack("p.csv", "--folds", "f.csv") == cli.stack(
         "p.csv", "--folds", write("g.csv", time_fold=[2, 1, 3])
     )
