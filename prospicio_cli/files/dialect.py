@@ -126,15 +126,16 @@ def _split(text: str) -> tuple[str, list[_Record]]:
         width = _usual_width(records) if records else 1
         agreement = sum(len(record.cells) == width for record in records) / max(len(records), 1)
         # One column of text has spaces too, but not in a header of the same width.
-        if width < 2 or (separator == " " and not _is_spaced_table(records, width)):
+        if width < 2 or (separator == " " and not _is_spaced_table(records, width, text)):
             continue
         if best is None or agreement > best[0]:
             best = agreement, separator, records
     return best[1:] if best else (";", _records(text, ";"))
 
 
-def _is_spaced_table(records: list[_Record], width: int) -> bool:
-    return records[-1].has_numbers and len(records[0].cells) >= max(width - 1, 2)
+def _is_spaced_table(records: list[_Record], width: int, text: str) -> bool:
+    header, body = records[0], [record for record in records[1:] if len(record.cells) == width]
+    return len(header.cells) > 1 and records[-1].has_numbers and bool(_names(header, body, text))
 
 
 def _header_position(records: list[_Record], width: int) -> int:
