@@ -84,5 +84,5 @@ def _broken_build(name: str, toolchain: Toolchain, console: str) -> ProspicioErr
         f"Compiling {name}.stan with {toolchain.cmdstan} failed"
         + (f": {clue[0].strip()[:200]}" if clue else ".")
         + f"\nThe build log is {path}",
-        fix=f"Check CXX, LD_LIBRARY_PATH, the space in TMPDIR and the memory (3 GB).{other}",
+        fix=f"Check CXX, LD_LIBRARY_PATH, the space in TMPDIR and the job's memory.{other}",
     )

@@ -21,6 +21,8 @@ _WIDEST_DELTA = 20.0
 # coordinates than this, averaging it is too dear.
 _AMPLE = 300
 _ROUNDS, _PAIRS = 4, 8
+_TAILS = 3.0  # In standard deviations.
+_DECISIVE = 10.0  # In log density.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -50,18 +52,22 @@ class Whitening:
     information: Floats  # (n_coordinates,): the precision that the data add to each.
 
     def propose(self, prior: Prior, z: Floats, u: Floats) -> tuple[Floats, Floats, Floats]:
-        """c, v and the log of the prior over the proposal's density, for each row of z and u."""
+        """c, v and the prior's log density at each row of z and u, as in the Stan program."""
         v = self.v_mean + self.v_sd * u
         variance = prior.variance(v)
         ratio = (self.information + 1 / self.typical_variance) / (self.information + 1 / variance)
         c = ratio * self.c_mean + np.sqrt(ratio) * (z @ self.c_root.T)
-        of_c = (c**2 / variance + np.log(variance / ratio) - z**2).sum(axis=1)
-        return c, v, -(of_c + (v**2 - u**2).sum(axis=1)) / 2
+        of_c = (c**2 / variance + np.log(variance / ratio)).sum(axis=1)
+        return c, v, -(of_c + (v**2).sum(axis=1)) / 2
 
 
 def approximate(prior: Prior, likelihood: Likelihood) -> Whitening:
     found = _at_mode(prior, likelihood)
-    if prior.size <= _AMPLE and likelihood.counts.sum() < _AMPLE * prior.size:
+    if prior.log_n_over_rate is not None and _leaves_delta_free(found, prior, likelihood):
+        # No quadratic describes that, and the prior itself does better.
+        none, ones = np.zeros(prior.size), np.ones(prior.n_hyper)
+        found = Approximation(information=np.diag(none), shift=none, v_mean=0 * ones, v_sd=ones)
+    elif prior.size <= _AMPLE and likelihood.counts.sum() < _AMPLE * prior.size:
         found = _over_the_bulk(found, prior, likelihood)
     variance = prior.variance(found.v_mean)
     centre, root = found.given(variance)
@@ -101,6 +107,17 @@ def _at_mode(prior: Prior, likelihood: Likelihood) -> Approximation:
     return found
 
 
+def _leaves_delta_free(found: Approximation, prior: Prior, likelihood: Likelihood) -> bool:
+    """Whether weights of 0 and 1 do nearly as well as the mode, so that vast priors also fit."""
+    variance = prior.variance(found.v_mean)
+    mode, root = found.given(variance)
+    at_mode, hardened = likelihood.totals(prior.coefficients(np.outer([1, 100], mode)))
+    alone = max(np.log(member) @ likelihood.counts for member in likelihood.densities)
+    narrowing = np.log(variance).sum() / 2 - np.log(root.diagonal()).sum()
+    evidence = at_mode - mode @ (mode / variance) / 2 - narrowing
+    return bool(evidence < max(hardened, alone) + _DECISIVE)
+
+
 def _over_the_bulk(found: Approximation, prior: Prior, likelihood: Likelihood) -> Approximation:
     """Averages the derivatives over the approximation, as variational inference does.
 
@@ -128,7 +145,15 @@ def _over_the_bulk(found: Approximation, prior: Prior, likelihood: Likelihood) -
         halfway = replace(found, information=information / 2, shift=shift / 2)
         if evidence_bound(halfway, variance) > evidence_bound(found, variance) - 0.5:
             found = _with_hyperparameters_refitted(halfway, prior)
-    return found
+    # Weights saturate, so the tails are heavier than the bulk's curvature says. NUTS and importance
+    # sampling both suffer more from a direction that is too narrow than from one too wide.
+    centre, root = found.given(variance := prior.variance(found.v_mean))
+    points = centre + _TAILS * mirrored(2 * _PAIRS) @ root.T
+    change = _expanded(found, points, prior, likelihood).information - found.information
+    values, vectors = np.linalg.eigh(root.T @ change @ root)
+    lost = np.linalg.solve(root.T, vectors) * np.sqrt(-values.clip(-0.75, 0))  # At most doubles sd.
+    information = _concave(found.information - lost @ lost.T, variance)
+    return replace(found, information=information, shift=_precision(information, variance) @ centre)
 
 
 def _expanded(

@@ -33,8 +33,14 @@ def importance_sample(
     advance: Callable[[float], None],
 ) -> Resampled:
     random = np.random.default_rng(seed)
-    z, u = (random.standard_normal((n_draws, size)) for size in (prior.size, prior.n_hyper))
-    c, v, log_ratios = whitening.propose(prior, z, u)
+    # Student's t tails cost about a tenth of the effective draws. With normal ones, Pareto k is
+    # often above 0.7 even where the approximation is nearly exact.
+    size = prior.size + prior.n_hyper
+    freedom = size + 4
+    points = random.standard_normal((n_draws, size))
+    points /= np.sqrt(random.chisquare(freedom, (n_draws, 1)) / freedom)
+    c, v, log_ratios = whitening.propose(prior, points[:, : prior.size], points[:, prior.size :])
+    log_ratios += (freedom + size) / 2 * np.log1p(np.square(points).sum(axis=1) / freedom)
     for start in range(0, n_draws, _DRAWS_AT_ONCE):
         some = slice(start, start + _DRAWS_AT_ONCE)
         log_ratios[some] += likelihood.totals(prior.coefficients(c[some]), rough=True)
@@ -42,7 +48,7 @@ def importance_sample(
     (log_weights,), (pareto_k,) = smooth(log_ratios[None])
     weights = np.exp(log_weights)
     # Systematic resampling adds the least noise.
-    points = (np.arange(n_draws) + random.random()) / n_draws
-    chosen = np.searchsorted(np.cumsum(weights), points).clip(max=n_draws - 1)
+    levels = (np.arange(n_draws) + random.random()) / n_draws
+    chosen = np.searchsorted(np.cumsum(weights), levels).clip(max=n_draws - 1)
     ess = float(1 / (weights @ weights))
     return Resampled(c=c[chosen], v=v[chosen], pareto_k=float(pareto_k), ess=ess)

@@ -238,7 +238,7 @@ class Application:
         by_row = by_row[[self.reader.members.index(member) for member in members]] * used[:, None]
         with np.errstate(invalid="ignore"):
             by_row /= by_row.sum(axis=0)
-        return np.nan_to_num(by_row)
+        return np.asarray(np.nan_to_num(by_row))
 
     def _judge_gaps(self, batch: NewRows, gaps: Bools) -> None:
         if self.missing == "rescale":

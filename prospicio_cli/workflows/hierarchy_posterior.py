@@ -56,13 +56,15 @@ def draw_posterior(
     if sampling.algorithm == "laplace":
         with progress(f"Importance sampling for {what}") as advance:
             found = importance_sample(prior, likelihood, whitening, n_draws, seed, advance)
-        if found.pareto_k <= HIGHEST_K and found.ess >= LEAST_ESS:
+        # Pareto k is noisy, and can pass a proposal whose weights rest on a few draws.
+        least = max(LEAST_ESS, n_draws // 10)
+        if found.pareto_k <= HIGHEST_K and found.ess >= least:
             diagnostics = without_chains(found.ess, found.pareto_k)
             return Posterior(c=found.c, v=found.v, n_chains=1, diagnostics=diagnostics)
         log.info(
             "A normal approximation is too poor for %s (Pareto k %.2f, %.0f effective draws; it "
             "needs at most %g and at least %d), so NUTS is used.",
-            *(what, found.pareto_k, found.ess, HIGHEST_K, LEAST_ESS),
+            *(what, found.pareto_k, found.ess, HIGHEST_K, least),
         )
 
     def coefficients(draws: dict[str, Floats]) -> Floats:

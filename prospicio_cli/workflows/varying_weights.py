@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -95,12 +95,6 @@ class Weigher:
                 discrete.name,
                 listed(new, 3),
             )
-
-
-def row_weigher(fit: Fit) -> Callable[[Rows, Sequence[Attached]], Floats]:
-    """A function of one batch, giving its posterior mean weights, (n_members, n_rows)."""
-    weigher = Weigher(fit)
-    return lambda rows, files: weigher(rows, files)[0]
 
 
 def run_varying_weights(

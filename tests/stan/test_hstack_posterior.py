@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from prospicio.models import HierarchicalStacking
 from scipy.integrate import quad
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from stan_problems import (
     AS_GIVEN,
     assert_same_posterior,
@@ -139,6 +139,19 @@ def test_intervals_cover_coefficients_drawn_from_the_prior(cli, write, algorithm
     assert np.std(errors) < 0.4
 
 
+def test_adaptive_priors_where_the_data_do_not_bound_delta(cli, write):
+    """a is better everywhere, so any vast alpha fits. The oracle weighs draws from the prior."""
+    write("l.csv", g=list("pq") * 15, a=[-1.0] * 30, b=[-1.2] * 30)
+    cli("hstack", "l.csv", "--lpd", "--discrete", "g", "--adaptive", 4, *SAVE)
+    rng = np.random.default_rng(0)
+    alpha, slope = rng.normal(size=(2, 400_000)) * 30 ** rng.exponential(1 / 4, 400_000)
+    weight = expit([alpha, alpha + slope])
+    likelihood = np.prod(weight * np.exp(0.2) + 1 - weight, axis=0) ** 15
+    for cut in (1, 3, 10):
+        expected = np.average(alpha > cut, weights=likelihood)
+        assert (saved_draws()[0] > cut).mean() == pytest.approx(expected, abs=0.04)
+
+
 def test_any_member_can_be_the_reference(cli, write):
     columns, _, _ = simulate(150)
     cli("hstack", write("l.csv", columns), *AS_GIVEN, "--alpha-loc", 1, *SAVE)
@@ -199,9 +212,9 @@ def test_laplace_agrees_with_nuts(cli, write, pooling):
 
 
 def test_laplace_falls_back_to_nuts_when_the_posterior_is_far_from_normal(cli, write):
-    wide = ("--alpha-scale", 10, "--beta-scale", 10, "--algorithm", "laplace")
+    wide = ("--alpha-scale", 30, "--beta-scale", 30, "--algorithm", "laplace")
     outcome = cli("hstack", write("l.csv", simulate(40)[0]), *AS_GIVEN, *wide, *SAVE)
-    assert "so NUTS is used" in outcome.err
+    assert "too poor for these weights" in outcome.err
     assert outcome.json["diagnostics"]["algorithm"] == "nuts"
     assert outcome.json["diagnostics"]["max_rhat"] < 1.05
 
