@@ -145,8 +145,10 @@ def _over_the_bulk(found: Approximation, prior: Prior, likelihood: Likelihood) -
         halfway = replace(found, information=information / 2, shift=shift / 2)
         if evidence_bound(halfway, variance) > evidence_bound(found, variance) - 0.5:
             found = _with_hyperparameters_refitted(halfway, prior)
-    # Weights saturate, so the tails are heavier than the bulk's curvature says. NUTS and importance
-    # sampling both suffer more from a direction that is too narrow than from one too wide.
+    if not prior.n_hyper:
+        return found
+    # Under wide priors weights saturate, so the tails are heavier than the bulk's curvature says.
+    # Sampling suffers more from a direction that is too narrow than from one too wide.
     centre, root = found.given(variance := prior.variance(found.v_mean))
     points = centre + _TAILS * mirrored(2 * _PAIRS) @ root.T
     change = _expanded(found, points, prior, likelihood).information - found.information
