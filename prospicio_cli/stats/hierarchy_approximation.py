@@ -61,14 +61,15 @@ class Whitening:
         return c, v, -(of_c + (v**2).sum(axis=1)) / 2
 
 
-def approximate(prior: Prior, likelihood: Likelihood) -> Whitening:
+def approximate(prior: Prior, likelihood: Likelihood, *, as_proposal: bool) -> Whitening:
+    """as_proposal: it is for importance sampling, which must cover the tails."""
     found = _at_mode(prior, likelihood)
     if prior.log_n_over_rate is not None and _leaves_delta_free(found, prior, likelihood):
         # No quadratic describes that, and the prior itself does better.
         none, ones = np.zeros(prior.size), np.ones(prior.n_hyper)
         found = Approximation(information=np.diag(none), shift=none, v_mean=0 * ones, v_sd=ones)
     elif prior.size <= _AMPLE and likelihood.counts.sum() < _AMPLE * prior.size:
-        found = _over_the_bulk(found, prior, likelihood)
+        found = _over_the_bulk(found, prior, likelihood, widen=as_proposal or prior.n_hyper > 0)
     variance = prior.variance(found.v_mean)
     centre, root = found.given(variance)
     return Whitening(
@@ -118,7 +119,9 @@ def _leaves_delta_free(found: Approximation, prior: Prior, likelihood: Likelihoo
     return bool(evidence < max(hardened, alone) + _DECISIVE)
 
 
-def _over_the_bulk(found: Approximation, prior: Prior, likelihood: Likelihood) -> Approximation:
+def _over_the_bulk(
+    found: Approximation, prior: Prior, likelihood: Likelihood, *, widen: bool
+) -> Approximation:
     """Averages the derivatives over the approximation, as variational inference does.
 
     A skewed posterior's mean lies away from its mode, and this finds it.
@@ -145,9 +148,9 @@ def _over_the_bulk(found: Approximation, prior: Prior, likelihood: Likelihood) -
         halfway = replace(found, information=information / 2, shift=shift / 2)
         if evidence_bound(halfway, variance) > evidence_bound(found, variance) - 0.5:
             found = _with_hyperparameters_refitted(halfway, prior)
-    if not prior.n_hyper:
+    if not widen:
         return found
-    # Under wide priors weights saturate, so the tails are heavier than the bulk's curvature says.
+    # Weights saturate, so the tails are heavier than the bulk's curvature says.
     # Sampling suffers more from a direction that is too narrow than from one too wide.
     centre, root = found.given(variance := prior.variance(found.v_mean))
     points = centre + _TAILS * mirrored(2 * _PAIRS) @ root.T

@@ -52,7 +52,7 @@ def draw_posterior(
     if not prior.size:  # Every scale is 0, so the prior fixes the weights.
         none = np.zeros((n_draws, 0))
         return Posterior(c=none, v=none, n_chains=1, diagnostics=without_chains(None, None))
-    whitening = approximate(prior, likelihood)
+    whitening = approximate(prior, likelihood, as_proposal=sampling.algorithm == "laplace")
     if sampling.algorithm == "laplace":
         with progress(f"Importance sampling for {what}") as advance:
             found = importance_sample(prior, likelihood, whitening, n_draws, seed, advance)
