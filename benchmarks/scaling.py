@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from harness import PROSPICIO, side_by_side
+from hstack import simulated
 from pyarrow import csv
 from simulate import table
 
@@ -74,3 +75,11 @@ def rows(folder):
         "--grid",
         "penalty=0,0.1,1",
     )
+
+    covariates = simulated(MILLION, 5, 4)
+    covariates.to_parquet(folder / "lpd.parquet")
+    named = ["--discrete=d0", "--discrete=d1", "--continuous=c0", "--continuous=c1"]
+    laplace = ["hstack", "lpd.parquet", "--lpd", *named, "--algorithm", "laplace", "-o", "h.json"]
+    yield measured("`hstack --algorithm laplace`, 1,000,000 x 5 x 4 covariates", *laplace)
+    at = ["weights", "h.json", "--at", "lpd.parquet", "-o", "out.parquet"]
+    yield measured("`weights --at`, the same", *at)

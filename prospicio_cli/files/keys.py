@@ -1,5 +1,6 @@
 """Row ids: comparing, joining and finding repeats."""
 
+import math
 import tempfile
 import weakref
 from collections.abc import Sequence
@@ -126,10 +127,7 @@ def lines_of(wanted: Keys, offered: Keys) -> Ints | None:
 
 def _are_unique(keys: Keys) -> bool:
     """False may be a clash of hashes."""
-    first_part = next(iter(keys.parts.values()))
-    if first_part.type == pa.int64() and _rises(arrow.to_numpy(first_part, np.int64)):
-        return True
-    return not _repeated(keys.hashes()).size
+    return bool(_rising_ends(keys)) or not _repeated(keys.hashes()).size
 
 
 def _encoded(keys: Keys) -> tuple[Ints, Keys]:
@@ -146,8 +144,13 @@ def _encoded(keys: Keys) -> tuple[Ints, Keys]:
     return codes, keys.take(first)
 
 
-def _rises(values: Ints) -> bool:
-    return bool((values[1:] > values[:-1]).all())
+def _rising_ends(keys: Keys) -> tuple[int, int] | None:
+    """The first and last id, if they are integers that rise. Such ids need no sort."""
+    first_part = next(iter(keys.parts.values()))
+    if first_part.type != pa.int64() or not len(keys):
+        return None
+    ids = arrow.to_numpy(first_part, np.int64)
+    return (int(ids[0]), int(ids[-1])) if (ids[1:] > ids[:-1]).all() else None
 
 
 def _repeated(hashes: Hashes) -> Hashes:
@@ -184,16 +187,19 @@ class RepeatWatch:
     def __init__(self) -> None:
         self._spool = tempfile.TemporaryFile(prefix="prospicio-")  # noqa: SIM115
         self._count = 0
+        self._highest = -math.inf  # Infinite once the ids have failed to rise.
         weakref.finalize(self, self._spool.close)
 
-    def add(self, hashes: Hashes) -> None:
-        self._spool.write(hashes.data)
-        self._count += hashes.size
+    def add(self, keys: Keys) -> None:
+        self._spool.write(keys.hashes().data)
+        self._count += len(keys)
+        ends = _rising_ends(keys)
+        self._highest = ends[1] if ends and self._highest < ends[0] else math.inf
 
     def suspects(self) -> Hashes:
         """Some hashes that came more than once; none if no id did."""
-        shares = self._count // self._IN_MEMORY + 1
-        found = []
+        shares = self._count // self._IN_MEMORY + 1 if self._highest == math.inf else 0
+        found = [np.empty(0, dtype=np.uint64)]
         with self._spool:
             for share in range(shares):
                 self._spool.seek(0)

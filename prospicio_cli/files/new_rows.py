@@ -112,7 +112,7 @@ class NewRowReader:
         for frame in filter(len, self._request(plan).frames()):
             rows, any_rows = self._assemble([make_piece(plan, frame)], members), True
             if plan.roles.of("id"):
-                watch.add(rows.ids.hashes())
+                watch.add(rows.ids)
             yield rows
         if not any_rows:
             raise self._request(plan).no_rows()

@@ -216,7 +216,7 @@ class ParquetSource(Source):
             # A reader of its own, since threads may read other columns meanwhile.
             part = pq.ParquetFile(path, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
             for batch in part.iter_batches(
-                _batch_rows(len(columns)), columns=fields, use_threads=False
+                _batch_rows(len(columns)), columns=fields, use_threads=len(fields) > 1
             ):
                 read = {name: plain(batch.column(self._fields[name])) for name in stored}
                 rows = np.arange(start, start := start + batch.num_rows)

@@ -206,6 +206,12 @@ def test_an_id_repeated_far_apart_is_refused_when_streaming(cli, write):
     ids = [f"policy-number-{i}" for i in range(300_000)]
     pd.DataFrame({"id": [*ids, ids[5]], "a": 1.0, "b": 2.0}).to_parquet("new.parquet")
     cli.refuses("predict", "fit.json", "new.parquet", naming=["policy-number-5'", "6 and 300001"])
+    for part in (1, 2):  # Each part rises, and they overlap in one id.
+        Path("parts").mkdir(exist_ok=True)
+        pd.DataFrame({"id": [part, part + 1], "a": 1.0, "b": 2.0}).to_parquet(
+            f"parts/{part}.parquet"
+        )
+    cli.refuses("predict", "fit.json", "parts", naming="id '2'")
 
 
 TEN = {"y": np.linspace(0, 1, 10), "a": np.linspace(1, 2, 10), "b": np.linspace(-1, 1, 10)}
