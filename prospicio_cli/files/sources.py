@@ -92,7 +92,7 @@ class TextSource(Source):
         super().__init__(name, path)
         self._compression = "gzip" if compressed else None
         head = self._head()
-        self._encoding = spelling.encoding or _encoding_of(head, name)
+        self._encoding = spelling.encoding or _encoding_of(self._first_beyond_ascii() or head, name)
         text = head.decode(self._encoding).removeprefix("\ufeff")
         self._block_size = max(1 << 21, 16 * max(map(len, text.splitlines()), default=0))
         self._dialect = dialect = find_dialect(text, name, spelling.header)
@@ -115,10 +115,15 @@ class TextSource(Source):
             ):
                 head += stream.read(size)
                 size *= 2
-        if len(head) < size:
-            return head
-        end = max(head.rfind(b"\n"), head.rfind(b"\r")) + 1
-        return head[:end] + b"\0" * (end % 2) * head.startswith(b"\xff\xfe")  # UTF-16 has pairs.
+        return _whole_lines(head, size)
+
+    def _first_beyond_ascii(self) -> bytes:
+        """The first lines that say anything about the encoding: a name's accent may come late."""
+        with self._open() as stream:
+            while block := stream.read(_HEAD_BYTES):
+                if not block.isascii():
+                    return _whole_lines(block + stream.read(_HEAD_BYTES), 2 * _HEAD_BYTES)
+        return b""
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         from pyarrow import csv
@@ -151,6 +156,14 @@ class TextSource(Source):
                         map(unquoted, batch.columns) if dialect.spaced_quotes else batch.columns
                     )
                     yield dict(zip(columns, read_columns, strict=True))
+
+
+def _whole_lines(block: bytes, asked: int) -> bytes:
+    """Without a last line that was cut short, as it may be if the block has the size asked for."""
+    end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+    if len(block) < asked or not end:
+        return block
+    return block[:end] + b"\0" * (end % 2) * block.startswith(b"\xff\xfe")  # UTF-16 has pairs.
 
 
 def _encoding_of(head: bytes, name: str) -> str:

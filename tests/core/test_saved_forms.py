@@ -78,6 +78,16 @@ def test_text_forms(cli, form, name):
     assert cli("predict", "fit.json", "p.csv").column("prediction").tolist() == expected[1]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_first_accent_far_into_the_file(cli, encoding):
+    ids = [f"site-{i}" for i in range(30_000)]
+    ids[14_000] = "forêt"
+    lines = [f"{name},{i % 7},{i % 5},{i % 3}" for i, name in enumerate(ids)]
+    save({"p.csv": "\n".join(["id,y,a,b", *lines]).encode(encoding)})
+    cli.stack("p.csv")
+    assert [row["id"] for row in cli("predict", "fit.json", "p.csv").rows] == ids
+
+
 def test_parquet_forms(cli):
     save({name: text.replace("k", "") for name, text in TABLES.items()})
     expected = cli.stack(*ARGUMENTS)
