@@ -12,6 +12,7 @@ import typer
 from prospicio_cli import __version__
 from prospicio_cli.cli import commands, loo_commands, oof_commands, report_commands, stan_commands
 from prospicio_cli.cli.groups import GroupedCommand, with_groups
+from prospicio_cli.cli.signals import run_until_stopped
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.report.text import printable
 
@@ -94,12 +95,9 @@ def _lose_stdout(code: int) -> int:
 def main() -> None:
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     os.environ.update(_ALLOCATOR | os.environ)
-    for name in ("SIGTERM", "SIGHUP"):  # Unwind, so that drafts and scratch files are removed.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports make many objects and no garbage, so collections during them are wasted.
     gc.set_threshold(100_000)
-    code = run(sys.argv[1:])
+    code = run_until_stopped(lambda: run(sys.argv[1:]))
     gc.freeze()  # Likewise the last one, at exit.
     sys.exit(code)

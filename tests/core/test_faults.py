@@ -64,6 +64,27 @@ def test_a_killed_run_leaves_the_old_output_or_the_new(big, name):
         assert {path.read_bytes() for path in Path("out").iterdir()} <= {b"earlier", whole}
 
 
+def test_a_signal_that_lands_in_a_finaliser_still_stops_the_run():
+    script = """
+import signal, sys, time
+from prospicio_cli.cli.signals import run_until_stopped
+
+class Litter:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def work():
+    Litter()
+    for _ in range(2000):
+        time.sleep(0.01)
+    return 0
+
+sys.exit(run_until_stopped(work))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "")
+
+
 def test_ctrl_c_is_quiet(cli):
     with start("stack - -o fit.json", stdin=subprocess.PIPE) as process:
         process.stdin.write("y,a,b\n" + "1,2,3\n" * 100_000)  # Returns once the process is reading.
