@@ -10,10 +10,10 @@ from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.keys import Keys, joint_rows, lines_of, read_keys, require_unique
+from prospicio_cli.files.long_lines import POSITION
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.roles import Roles
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.splits import rows_by_code
+from prospicio_cli.stats.arrays import Floats, Ints
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ class Attached:
     roles: Roles
     lines: Ints | slice
     rows: Ints | slice
+    entries: "Attached | None" = None  # Of a long file that has targets and variables.
 
     def is_copy(self, column: str, other: "Attached", other_column: str) -> bool:
         """Whether two files' columns are known to agree on every row, without a comparison."""
@@ -36,10 +37,10 @@ class Attached:
         )
         return whole and self.frame.raw[column] is other.frame.raw[other_column]
 
-    def line_of(self, row: int, among: Bools | None = None) -> int | None:
+    def line_of(self, row: int) -> int | None:
         lines = np.arange(len(self.frame))[self.lines]
         rows = np.arange(lines.size) if isinstance(self.rows, slice) else self.rows
-        matches = lines[rows == row] if among is None else lines[(rows == row) & among[lines]]
+        matches = lines[rows == row]
         return int(matches[0]) if matches.size else None
 
 
@@ -55,7 +56,10 @@ class Rows:
     def numbers(self) -> Ints:
         """What stands for the id where there is none: the row's number, from 1."""
         first = self.pieces[0]
-        return first.frame.rows + 1 if isinstance(first.rows, slice) else np.arange(self.count) + 1
+        if POSITION in first.frame.raw:
+            return np.asarray(arrow.to_numpy(first.frame.raw[POSITION], np.int64) + 1)
+        own = isinstance(first.rows, slice) and not first.roles.is_long
+        return first.frame.rows + 1 if own else np.arange(self.count) + 1
 
 
 def in_order_of(first: Piece, keys: Keys | None, piece: Piece) -> Piece:
@@ -63,9 +67,9 @@ def in_order_of(first: Piece, keys: Keys | None, piece: Piece) -> Piece:
 
     A piece that does not hold just the first's ids stays as it is, for `align` to join or refuse.
     """
-    frame, own = piece.frame, read_keys(piece.frame, piece.plan.roles.of("id"))
-    if first.pairs is not None or piece.pairs is not None:
+    if first.plan.is_long or piece.plan.is_long:
         return piece
+    frame, own = piece.frame, read_keys(piece.frame, piece.plan.roles.of("id"))
     if keys and own and not (len(keys.parts) == len(own.parts) and keys.parts == own.parts):
         if (lines := lines_of(keys, own)) is None:
             return piece
@@ -96,75 +100,50 @@ def align(
     if repeat_of:
         for piece, key in keyed:
             key.parts[REPEAT] = arrow.from_numpy(repeat_of(piece))
-    at: dict[int, Ints | slice] = {}
+    at: dict[int, Ints] = {}  # For the pieces that are not in the rows' order.
     union = keyed[0][1] if keyed else None
     if keyed and whole:
-        codes, union = joint_rows([key for _, key in keyed], repeated=keyed[0][0].pairs is not None)
+        codes, union = joint_rows([key for _, key in keyed])
         for (piece, key), code in zip(keyed, codes, strict=True):
-            _require_one_line_each(piece, key, code, len(union))
-            in_order = piece.pairs is None and np.array_equal(code, np.arange(len(union)))
-            at[id(piece)] = slice(None) if in_order else code
-    elif keyed:
-        at[id(pieces[0])] = slice(None)
-    count = len(union) if union else _length(pieces[0])
-    unkeyed = [piece for piece, key in zip(pieces, keys, strict=True) if key is None]
-    if unkeyed and any(p.pairs is None and _is_shuffled(p.frame, at[id(p)]) for p, _ in keyed):
+            require_unique(piece.frame, key, code, len(union))
+            if not np.array_equal(code, np.arange(len(union))):
+                at[id(piece)] = code
+    count = len(union) if union else len(pieces[0].frame)
+    attached = [_attached(piece, at.get(id(piece), slice(None))) for piece in pieces]
+    unkeyed = [piece.frame for piece, key in zip(pieces, keys, strict=True) if key is None]
+    if unkeyed and any(map(_is_shuffled, attached)):
         raise InputError(
-            f"{unkeyed[0].frame.source.name} has no ids, and the other files' ids are not in one "
+            f"{unkeyed[0].source.name} has no ids, and the other files' ids are not in one "
             "order, so its rows cannot be lined up.",
             fix="Add the id column to it.",
         )
-    for piece in unkeyed:
-        at[id(piece)] = _positions(piece, count, (keyed[0][0] if keyed else pieces[0]).frame)
-    if whole and unkeyed and (len(pieces) > 1 or pieces[0].pairs is not None):
-        _note_positions([piece.frame for piece in unkeyed])
-    attached = [Attached(p.frame, p.plan.roles, slice(None), at[id(p)]) for p in pieces]
+    for frame in unkeyed:
+        _require_length(frame, count, (keyed[0][0] if keyed else pieces[0]).frame)
+    if whole and unkeyed and (len(pieces) > 1 or pieces[0].plan.is_long):
+        _note_positions(unkeyed)
     return Rows(count=count, keys=union, pieces=attached)
 
 
-def _is_shuffled(frame: Frame, rows: Ints | slice) -> bool:
-    return not isinstance(rows, slice) or bool((np.diff(frame.rows) < 0).any())
+def _attached(piece: Piece, rows: Ints | slice) -> Attached:
+    entries = None
+    if piece.entries:
+        owners = piece.entries.owners
+        own_rows = owners if isinstance(rows, slice) else rows[owners]
+        entries = Attached(piece.entries.frame, piece.plan.roles, slice(None), own_rows)
+    return Attached(piece.frame, piece.plan.roles, slice(None), rows, entries)
 
 
-def _require_one_line_each(piece: Piece, keys: Keys, rows: Ints, n_rows: int) -> None:
-    if piece.pairs is None:
-        require_unique(piece.frame, keys, rows, n_rows)
-        return
-    n_pairs = int(piece.pairs.max()) + 1
-    if n_pairs * n_rows > 100 * rows.size + 10_000_000:
+def _is_shuffled(file: Attached) -> bool:
+    if file.roles.is_long:
+        return False
+    return not isinstance(file.rows, slice) or bool((np.diff(file.frame.rows) < 0).any())
+
+
+def _require_length(frame: Frame, count: int, reference: Frame) -> None:
+    if len(frame) != count:
         raise InputError(
-            f"{piece.frame.source.name}: its members share almost no ids "
-            f"({counted(n_rows, 'id')} in {counted(rows.size, 'row')}).",
-            fix="Check --id and --member.",
-        )
-    starts = arrow.narrowed(np.arange(n_pairs + 1) * n_rows)
-    cells = starts[piece.pairs] + rows
-    require_unique(piece.frame, keys, cells, n_pairs * n_rows, " for one member")
-
-
-def _length(piece: Piece) -> int:
-    return len(piece.frame) if piece.pairs is None else int(np.bincount(piece.pairs).max())
-
-
-def _positions(piece: Piece, count: int, reference: Frame) -> Ints | slice:
-    if piece.pairs is None:
-        _require_length(piece.frame.source.name, len(piece.frame), count, reference)
-        return slice(None)
-    positions = np.empty(len(piece.frame), dtype=np.intp)
-    lines_of = rows_by_code(piece.pairs, int(piece.pairs.max()) + 1)
-    for series in piece.series:
-        lines = lines_of[series.pair]
-        what = f"{piece.frame.source.name}: member {series.member!r}"
-        _require_length(what, lines.size, count, reference)
-        positions[lines] = np.arange(count)
-    return positions
-
-
-def _require_length(what: str, length: int, count: int, reference: Frame) -> None:
-    if length != count:
-        raise InputError(
-            f"{what} has {counted(length, 'row')}, against {count:,} in {reference.source.name}, "
-            "and there are no ids to join them by.",
+            f"{frame.source.name} has {counted(len(frame), 'row')}, against {count:,} in "
+            f"{reference.source.name}, and there are no ids to join them by.",
             fix="Give the files an id column, or name it with --id.",
         )
 
@@ -206,18 +185,17 @@ def attach(rows: Rows, frame: Frame, roles: Roles, within: Ints | None = None) -
 
 def _attach_by_position(rows: Rows, frame: Frame, roles: Roles) -> Attached:
     first = rows.pieces[0]
-    if any(
-        not piece.roles.is_long and _is_shuffled(piece.frame, piece.rows) for piece in rows.pieces
-    ):
+    if any(map(_is_shuffled, rows.pieces)):
         raise InputError(
             f"{frame.source.name} has no ids, and the prediction files' ids are not in one order.",
             fix="Add the id column to it.",
         )
     lines: Ints | slice = slice(None)
-    if len(frame) != rows.count == len(first.frame) and len(frame) == first.frame.n_unfiltered:
+    unfiltered = len(frame) == first.frame.n_unfiltered and not first.roles.is_long
+    if len(frame) != rows.count == len(first.frame) and unfiltered:
         lines = first.frame.rows  # --where took rows from the predictions alone.
     else:
-        _require_length(frame.source.name, len(frame), rows.count, first.frame)
+        _require_length(frame, rows.count, first.frame)
     _note_positions([frame])
     return Attached(frame, roles, lines, slice(None))
 
@@ -248,10 +226,11 @@ def merge(
         if differs.any():
             clash = int(differs.argmax())
             line = int(np.arange(len(file.frame))[file.lines][clash])
+            elsewhere = columns[0][0].frame.source.name if position else "an earlier row"
             raise InputError(
                 f"{file.frame.place(column, line)}: the {what} of {rows.describe(at[clash])} is "
                 f"{str(file.frame.raw[column][line].as_py())!r}, but it is something else in "
-                f"{columns[0][0].frame.source.name} ({counted(int(differs.sum()), 'such row')}).",
+                f"{elsewhere} ({counted(int(differs.sum()), 'such row')}).",
                 fix=fix,
             )
     return merged

@@ -21,6 +21,7 @@ Column = Any  # A pyarrow.Array; the library ships no usable types.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "missing", "."})
 TRUE_WORDS = frozenset({"true", "yes", "t", "y"})
 FALSE_WORDS = frozenset({"false", "no", "f", "n"})
+TOLERANCE = 1e-6  # Relative. Copies of a number that went through float32 still agree.
 
 
 def _bits(buffer: Any, column: Column) -> Bools:
@@ -45,10 +46,10 @@ def to_numpy(column: Column, dtype: type[np.generic], null: float = 0) -> NDArra
     return np.where(_bits(validity, column), values, dtype(null)) if column.null_count else values
 
 
-def from_numpy(values: NDArray[Any]) -> Column:
-    """NaN becomes null."""
+def from_numpy(values: NDArray[Any], *, nan_is_null: bool = True) -> Column:
     values = np.ascontiguousarray(values)
-    missing = np.isnan(values) if values.dtype.kind == "f" else np.zeros(0, dtype=bool)
+    may_miss = nan_is_null and values.dtype.kind == "f"
+    missing = np.isnan(values) if may_miss else np.zeros(0, dtype=bool)
     validity = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     kind = pa.from_numpy_dtype(values.dtype)

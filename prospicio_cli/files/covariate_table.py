@@ -26,9 +26,6 @@ def covariate_batches(
             fix="Correct --id.",
         )
     raw = roles.columns(["id", *COVARIATE_ROLES])
-    request, any_rows = Request(source=source, raw=raw, key=roles.one("id")), False
-    for frame in filter(len, request.frames()):
-        whole, any_rows = Attached(frame, roles, slice(None), slice(None)), True
+    for frame in Request(source=source, raw=raw, key=roles.one("id")).frames():
+        whole = Attached(frame, roles, slice(None), slice(None))
         yield Rows(count=len(frame), keys=read_keys(frame, roles.of("id")), pieces=[whole])
-    if not any_rows:
-        raise request.no_rows()

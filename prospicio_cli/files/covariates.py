@@ -8,7 +8,7 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.alignment import Attached, Rows, merge, merge_labels
-from prospicio_cli.files.columns import as_label
+from prospicio_cli.files.columns import TOLERANCE, as_label
 from prospicio_cli.files.limits import require_within
 from prospicio_cli.files.names import natural_order
 from prospicio_cli.files.roles import Roles
@@ -71,7 +71,7 @@ def _read(rows: Rows, files: Sequence[Attached], role: str, name: str) -> Covari
         if "not a number" in error.message:
             error.fix = "Correct the value. A covariate of labels is fitted with --discrete."
         raise
-    values = merge(rows, numbers, f"covariate {name!r}", "Make the files agree.", 1e-6)
+    values = merge(rows, numbers, f"covariate {name!r}", "Make the files agree.", TOLERANCE)
     covariate = Covariate(name=name, source=where, values=values)
     if (vast := np.abs(values) > _LARGEST_VALUE).any():
         raise InputError(

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from prospicio_cli.files.columns import Column
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.sources import Batch, Source
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
 
 Where = Sequence[tuple[str, Sequence[str]]]
 
@@ -27,6 +28,8 @@ class Frame:
     numbers: Floats  # (n_number_columns, n_lines)
     # Columns that are not numbers after all. That is an error only once they are needed.
     faults: dict[str, InputError] = field(default_factory=dict)
+    # Likewise the raw columns in which a long file gives an id more than one value.
+    clashes: dict[str, InputError] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.rows.size
@@ -43,15 +46,20 @@ class Frame:
 
     def as_numbers(self, column: str) -> Floats:
         """A raw column as numbers."""
-        return _numbers(self.source, column, self.raw[column], self.rows)
+        return _numbers(self.source, column, self._agreed(column), self.rows)
 
     def labels(self, column: str) -> tuple[Ints, list[str]]:
         """A raw column as positions in its distinct texts; -1 where it is empty."""
-        codes, texts = arrow.encode(self.raw[column])
+        codes, texts = arrow.encode(self._agreed(column))
         if "" not in texts:
             return codes, texts
         blank = texts.index("")
         return np.where(codes == blank, -1, codes - (codes > blank)), [t for t in texts if t]
+
+    def _agreed(self, column: str) -> Column:
+        if column in self.clashes:
+            raise self.clashes[column]
+        return self.raw[column]
 
 
 def _numbers(source: Source, name: str, column: Column, rows: Ints) -> Floats:
@@ -92,8 +100,11 @@ class Request:
     key: str | None = None
 
     def frames(self) -> Iterator[Frame]:
-        """The table in batches, for flat memory."""
-        return ordered_map(lambda batch: _joined([self._convert(batch)]), self._batches())
+        """The table in batches that are not empty, for flat memory."""
+        frames = ordered_map(lambda one: _joined([self._convert(one)]), self._batches(), AT_ONCE)
+        if (first := next(filled := filter(len, frames), None)) is None:
+            raise self.no_rows()
+        return chain([first], filled)
 
     def read(self) -> Frame:
         if self.source.is_columnar and self.numbers:
@@ -208,8 +219,10 @@ def _joined(parts: Iterable[_Part], most_rows: int | None = None) -> Frame:
         raw={name: arrow.concatenate([frame.raw.pop(name) for frame in frames]) for name in names},
         numbers=matrix[:, :filled],
         faults={name: fault for frame in frames[::-1] for name, fault in frame.faults.items()},
+        clashes={name: clash for frame in frames[::-1] for name, clash in frame.clashes.items()},
     )
 
 
-def join_frames(frames: Sequence[Frame]) -> Frame:
-    return _joined((frame, list(frame.numbers)) for frame in frames)
+def join_frames(frames: Iterable[Frame], n_lines: int | None = None) -> Frame:
+    parts = ((replace(frame, numbers=np.empty((0, 0))), list(frame.numbers)) for frame in frames)
+    return _joined(parts, n_lines)

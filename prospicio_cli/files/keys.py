@@ -87,7 +87,7 @@ def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
     parts = {}
     for name, column in columns.items():
         part = frame.raw[column]
-        parts[name] = arrow.as_text(part) if part.type == pa.string() or part.null_count else part
+        parts[name] = arrow.as_text(part) if part.type == pa.string() else part
     if not parts:
         return None
     blank = reduce(np.logical_and, map(arrow.is_blank, parts.values()))
@@ -99,20 +99,20 @@ def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
     return Keys(parts)
 
 
-def joint_rows(keys: Sequence[Keys], *, repeated: bool = False) -> tuple[list[Ints], Keys]:
+def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
     """Each line's position among the distinct ids of all the tables, and those ids.
 
-    Ids are in order of first appearance. repeated: whether a table is expected to repeat them.
+    Ids are in order of first appearance.
     """
     distinct = [keys[0], *(other for other in keys[1:] if not other.equals(keys[0]))]
     names = list(keys[0].parts)
     together = Keys({n: arrow.concatenate([one.parts[n] for one in distinct]) for n in names})
-    if not repeated and len(distinct) == 1 and _are_unique(together):
+    if len(distinct) == 1 and _are_unique(together):
         return [np.arange(len(together))] * len(keys), together
-    codes, union = _encoded(together)
+    codes, first = encode_keys(together)
     pieces = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
     rows_of = dict(zip(map(id, distinct), pieces, strict=True))
-    return [rows_of.get(id(one), pieces[0]) for one in keys], union
+    return [rows_of.get(id(one), pieces[0]) for one in keys], together.take(first)
 
 
 def lines_of(wanted: Keys, offered: Keys) -> Ints | None:
@@ -130,10 +130,11 @@ def _are_unique(keys: Keys) -> bool:
     return bool(_rising_ends(keys)) or not _repeated(keys.hashes()).size
 
 
-def _encoded(keys: Keys) -> tuple[Ints, Keys]:
+def encode_keys(keys: Keys) -> tuple[Ints, Ints]:
+    """Each line's position among the distinct ids, and the line in which each first comes."""
     codes = None
     for part in keys.parts.values():
-        own = arrow.to_numpy(part.dictionary_encode().indices, np.int32)
+        own = arrow.to_numpy(part.dictionary_encode(null_encoding="encode").indices, np.int32)
         if codes is not None:
             pairs = arrow.from_numpy((codes.astype(np.int64) << 32) | own)
             own = arrow.to_numpy(pairs.dictionary_encode().indices, np.int32)
@@ -141,7 +142,7 @@ def _encoded(keys: Keys) -> tuple[Ints, Keys]:
     assert codes is not None
     # Codes count up in order of appearance, so a new id is one that raises the highest code.
     first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
-    return codes, keys.take(first)
+    return codes, first
 
 
 def _rising_ends(keys: Keys) -> tuple[int, int] | None:

@@ -7,6 +7,7 @@ import numpy as np
 from prospicio_cli.files.alignment import Rows
 from prospicio_cli.files.columns import Column, concatenate, from_numpy, from_texts, take
 from prospicio_cli.files.keys import Keys
+from prospicio_cli.files.long_lines import POSITION
 from prospicio_cli.files.pieces import Plan
 from prospicio_cli.files.roles import is_row_label
 from prospicio_cli.files.writer import Columns
@@ -45,7 +46,8 @@ def carried_columns(rows: Rows) -> dict[str, Column]:
     carried = {}
     for name in files[0].frame.raw:
         taken = any(name in file.roles.columns(["id", "member", "variable"]) for file in files)
-        if not taken and not is_row_label(name) and all(name in file.frame.raw for file in files):
+        agreed = all(name in file.frame.raw.keys() - file.frame.clashes for file in files)
+        if agreed and not taken and not is_row_label(name) and name != POSITION:
             column = concatenate([file.frame.raw[name] for file in files])
             if take(per_row := take(column, some_line), at).equals(column):
                 carried[name] = per_row

@@ -10,7 +10,7 @@ from prospicio_cli.files.alignment import Rows
 from prospicio_cli.files.limits import MAX_VALUES, require_within
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.placement import Placement, Slot
-from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.arrays import Floats
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,10 +41,10 @@ class Matrix:
         parts += [f"member {name!r}"] if name != slot.series.column else []
         parts += [f"output {wanted!r}"] if len(self.placement.outputs) > 1 else []
         if row is not None:
-            among = None if piece.pairs is None else piece.pairs == slot.series.pair
-            line = self.rows.pieces[slot.piece].line_of(row, among)
+            line = self.rows.pieces[slot.piece].line_of(row)
             if line is not None and slot.output == wanted:
-                parts.append(f"data row {piece.frame.rows[line] + 1}")
+                data_row = piece.locate(slot.series, piece.frame, line)
+                parts += [] if data_row is None else [f"data row {data_row + 1}"]
             if self.rows.keys is not None:
                 parts.append(self.rows.describe(row))
         return f"{piece.frame.source.name}: {', '.join(parts)}"
@@ -57,50 +57,31 @@ def fill_matrix(pieces: Sequence[Piece], placement: Placement, rows: Rows) -> Ma
     output_of = {name: position for position, name in enumerate(placement.outputs)}
     member_of = {name: position for position, name in enumerate(placement.members)}
     cell = {id(s): output_of[s.output] * shape[1] + member_of[s.member] for s in placement.slots}
-    values = _view(pieces, placement, rows, cell)
-    if values is None:
-        values = np.empty((*shape, rows.count))
-        series = values.reshape(-1, rows.count)
-        series[np.setdiff1d(np.arange(len(series)), list(cell.values()))] = np.nan
-        for position, piece in enumerate(pieces):
-            slots = [(slot, cell[id(slot)]) for slot in placement.slots if slot.piece == position]
-            _copy(piece, slots, rows.pieces[position].rows, series)
+    n_cells, first = shape[0] * shape[1], pieces[0].frame
+    # One file that fills every cell is rearranged where it lies.
+    if len(pieces) == 1 and len(cell) == n_cells and isinstance(rows.pieces[0].rows, slice):
+        series = first.numbers
+        _rearrange(series, {cell[id(slot)]: slot.series.position for slot in placement.slots})
+    else:
+        series = np.empty((n_cells, rows.count))
+        series[np.setdiff1d(np.arange(n_cells), list(cell.values()))] = np.nan
+        for position, (piece, file) in enumerate(zip(pieces, rows.pieces, strict=True)):
+            for slot in placement.slots:
+                if slot.piece == position:
+                    if not isinstance(file.rows, slice):
+                        series[cell[id(slot)]] = np.nan
+                    series[cell[id(slot)], file.rows] = piece.frame.numbers[slot.series.position]
             piece.frame.numbers = np.empty((0, len(piece.frame)))
+    values = series[:n_cells].reshape(*shape, rows.count)
     return Matrix(values=values, placement=placement, pieces=pieces, rows=rows)
 
 
-def _view(
-    pieces: Sequence[Piece], placement: Placement, rows: Rows, cell: dict[int, int]
-) -> Floats | None:
-    """One wide file whose columns run by member or by output needs no copy."""
-    numbers = pieces[0].frame.numbers
-    n_outputs, n_members = len(placement.outputs), len(placement.members)
-    whole = len(numbers) == len(cell) == n_outputs * n_members
-    if len(pieces) > 1 or not whole or not isinstance(rows.pieces[0].rows, slice):
-        return None
-    order = [slot.series.position for slot in sorted(placement.slots, key=lambda s: cell[id(s)])]
-    positions = np.arange(len(numbers))
-    if np.array_equal(order, positions):
-        return numbers.reshape(n_outputs, n_members, -1)
-    if np.array_equal(order, positions.reshape(n_members, n_outputs).T.ravel()):
-        return numbers.reshape(n_members, n_outputs, -1).transpose(1, 0, 2)
-    return None
-
-
-def _copy(piece: Piece, slots: list[tuple[Slot, int]], at: Ints | slice, series: Floats) -> None:
-    numbers = piece.frame.numbers
-    if not isinstance(at, slice):
-        for _, cell in slots:
-            series[cell] = np.nan
-    if piece.pairs is None:
-        for slot, cell in slots:
-            series[cell, at] = numbers[slot.series.position]
-        return
-    cells = np.full((len(numbers), int(piece.pairs.max()) + 1), -1)
-    for slot, cell in slots:
-        cells[slot.series.position, slot.series.pair] = cell
-    for values, cell_of_pair in zip(numbers, cells, strict=True):
-        flat = (cell_of_pair * series.shape[1])[piece.pairs]
-        flat += at
-        lines = slice(None) if cell_of_pair.min() >= 0 else flat >= 0
-        series.reshape(-1)[flat[lines]] = values[lines]
+def _rearrange(series: Floats, origins: dict[int, int]) -> None:
+    """Makes each series[place] what series[origins[place]] was, by swaps."""
+    held = list(range(len(series)))  # The series that each place holds now.
+    place_of = held.copy()
+    for place, origin in origins.items():
+        if (other := place_of[origin]) != place:
+            series[[place, other]] = series[[other, place]]
+            held[place], held[other] = origin, held[place]
+            place_of[origin], place_of[held[other]] = place, other

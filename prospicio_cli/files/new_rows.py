@@ -1,4 +1,4 @@
-"""Reads predictions for a fit to combine. One wide table is read in batches, at flat memory."""
+"""Reads predictions for a fit to combine. One table is read in batches, at flat memory."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -20,13 +20,14 @@ from prospicio_cli.files.pieces import (
     Piece,
     Plan,
     head_and_tail,
-    make_piece,
-    pick_long_members,
     plan_file,
+    wide_piece,
+    with_distinct_members,
 )
+from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
 from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
-from prospicio_cli.files.reader import attach_covariates, report_roles, written_ids
+from prospicio_cli.files.reader import attach_covariates, read_piece, report_roles, written_ids
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
     USUAL_NAMES,
@@ -67,8 +68,8 @@ class NewRowReader:
                 "weights for each of its values.",
                 fix="Add that column, or name it with --by.",
             )
-        joined = len(self.plans) != 1 or inputs.covariates is not None
-        self.streams = not joined and self.plans[0].shape != "long"
+        self.streams = len(self.plans) == 1 and inputs.covariates is None
+        self._pivot: Pivot | None = None
         self._reported = False
         self._crossed: set[str] = set()
 
@@ -85,7 +86,8 @@ class NewRowReader:
             unsought=["target"],
             reserved=self.members,
         )
-        roles = replace(roles, free=self._without_targets(roles))
+        found = {role: columns for role, columns in roles.found.items() if role != "target"}
+        roles = Roles(found=found, free=self._without_targets(roles))
         plan = plan_file(source, name, roles, reading, self._picker, alone=not by_name)
         return plan if plan and (plan.shape != "one member" or name in self.members) else None
 
@@ -104,18 +106,24 @@ class NewRowReader:
         if not plans:
             raise self.absent(members)
         if not self.streams:
-            pieces = [make_piece(plan, self._request(plan).read()) for plan in plans]
-            yield self._assemble(pick_long_members(pieces, self._picker, self.members), members)
-            return
-        self._picker.require_each_matched()
-        plan, watch, any_rows = plans[0], RepeatWatch(), False
-        for frame in filter(len, self._request(plan).frames()):
-            rows, any_rows = self._assemble([make_piece(plan, frame)], members), True
+            pieces = (read_piece(plan, self._request(plan), self._picker) for plan in plans)
+            yield self._assemble(list(filter(None, pieces)), members)
+        elif plans[0].is_long:
+            plan = plans[0]
+            self._pivot = self._pivot or Pivot(plan, self._request(plan), self._picker)
+            if not self._pivot.series:
+                with_distinct_members([], self._picker)
+            yield from (self._assemble([piece], members) for piece in self._pivot.pieces())
+        else:
+            yield from self._wide_batches(plans[0], members)
+
+    def _wide_batches(self, plan: Plan, members: Collection[str]) -> Iterator[NewRows]:
+        watch = RepeatWatch()
+        for frame in self._request(plan).frames():
+            rows = self._assemble([wide_piece(plan, frame)], members)
             if plan.roles.of("id"):
                 watch.add(rows.ids)
             yield rows
-        if not any_rows:
-            raise self._request(plan).no_rows()
         if (suspects := watch.suspects()).size:
             self._name_repeated_id(plan, suspects)
 
@@ -143,11 +151,12 @@ class NewRowReader:
     def _request(self, plan: Plan) -> Request:
         roles = ["id", "member", "variable", *COVARIATE_ROLES, *(["by"] if self._by_column else [])]
         raw = plan.roles.columns(roles)
-        if self._carry and plan.shape == "long":
+        if self._carry and plan.is_long:
             raw = [column for column in plan.source.columns if column != plan.roles.one("value")]
         return plan.request(self.inputs.reading, raw)
 
     def _assemble(self, pieces: list[Piece], members: Collection[str]) -> NewRows:
+        pieces = with_distinct_members(pieces, self._picker, self.members)
         rows = align(pieces, whole=not self.streams)
         known = set(self.members)
         ours = [
@@ -201,4 +210,4 @@ class NewRowReader:
         for frame in self._request(plan).frames():
             keys = read_keys(frame, plan.roles.of("id"))
             kept.append(frame.keep(np.isin(keys.hashes(), suspects)) if keys else frame)
-        align([make_piece(plan, join_frames(kept))])
+        align([wide_piece(plan, join_frames(kept))])

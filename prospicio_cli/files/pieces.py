@@ -1,20 +1,18 @@
 """One prediction file: its layout, and the series of predictions that it offers."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
-import numpy as np
-
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.frames import Frame, Request
-from prospicio_cli.files.limits import MAX_COLUMNS, require_within
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.roles import Roles
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Reading
-from prospicio_cli.stats.arrays import Ints, any_along
+from prospicio_cli.stats.arrays import Ints
 
 Shape = Literal["wide", "one member", "long"]
 
@@ -24,6 +22,7 @@ class Picker:
 
     def __init__(self, use: Sequence[str], drop: Sequence[str]) -> None:
         self.use, self.drop = use, drop
+        self.offered: set[tuple[str, str]] = set()  # (file, member) in long files, picked or not.
         self._matched: set[str] = set()
 
     def uses(self, *names: str) -> bool:
@@ -36,6 +35,10 @@ class Picker:
         """names: the ways to refer to one member."""
         used, dropped = self.uses(*names), self.drops(*names)
         return (used or not self.use) and not dropped
+
+    def picks_from(self, file: str, member: str) -> bool:
+        self.offered.add((file, member))
+        return self.picks(member, f"{file}:{member}")
 
     def require_each_matched(self) -> None:
         for option, patterns in (("--use", self.use), ("--drop", self.drop)):
@@ -65,6 +68,10 @@ class Plan:
     shape: Shape
     roles: Roles
     values: tuple[str, ...]  # Columns that may hold predictions.
+
+    @property
+    def is_long(self) -> bool:
+        return self.shape == "long"
 
     def request(self, reading: Reading, raw: Sequence[str]) -> Request:
         return Request(
@@ -117,21 +124,34 @@ class Series:
     member: str
     tail: str | None  # What might name its response or class.
     column: str
-    position: int  # Of the column in the frame's numbers.
-    pair: int = 0  # In a long file, the code of its lines.
+    position: int  # In the frame's numbers.
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A long file's targets, in one line for each id and variable."""
+
+    frame: Frame
+    owners: Ints  # The line of the piece that has each one's id.
+
+
+def _own_row(_: Series, frame: Frame, line: int) -> int | None:
+    return int(frame.rows[line])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Piece:
+    """A file's predictions with one line for each id. A long file's have been widened."""
+
     plan: Plan
     frame: Frame
     series: list[Series]
-    pairs: Ints | None = None  # In a long file, each line's (member, variable) code.
+    entries: Entries | None = None
+    # The data row, from 0, in which the file gives a series its value for a line of the frame.
+    locate: Callable[[Series, Frame, int], int | None] = _own_row
 
 
-def make_piece(plan: Plan, frame: Frame) -> Piece:
-    if plan.shape == "long":
-        return _long_piece(plan, frame)
+def wide_piece(plan: Plan, frame: Frame) -> Piece:
     series = []
     for position, column in enumerate(plan.values):
         member, tail = head_and_tail(column) if plan.shape == "wide" else (plan.name, column)
@@ -139,75 +159,22 @@ def make_piece(plan: Plan, frame: Frame) -> Piece:
     return Piece(plan=plan, frame=frame, series=series)
 
 
-def _long_piece(plan: Plan, frame: Frame) -> Piece:
-    roles = plan.roles
-    if (value := roles.one("value")) in frame.faults:
-        raise frame.faults[value]
-    # Without ids, a line with no value still holds its place.
-    if roles.of("id"):
-        frame = frame.keep(any_along(~np.isnan(frame.numbers), 0))
-    pairs: Ints
-    if (column := roles.one("member")) is None:
-        pairs, members = np.zeros(len(frame), dtype=np.int32), [plan.name]
-    else:
-        pairs, members = _required_labels(frame, column)
-    variables: list[str] = []
-    if (column := roles.one("variable")) is not None:
-        codes, variables = _required_labels(frame, column)
-        pairs = pairs.astype(np.int64) * len(variables) + codes
-    width = max(len(variables), 1)
-    fix = "Check --member and --variable."
-    require_within(len(members) * width, MAX_COLUMNS, f"{frame.source.name}: series", fix)
-    series = [
-        Series(
-            member=members[pair // width],
-            tail=variables[pair % width] if variables else column,
-            column=column,
-            position=position,
-            pair=pair,
-        )
-        for pair in np.flatnonzero(np.bincount(pairs)).tolist()
-        for position, column in enumerate(plan.values)
-    ]
-    return Piece(plan=plan, frame=frame, series=series, pairs=pairs)
-
-
-def _required_labels(frame: Frame, column: str) -> tuple[Ints, list[str]]:
-    codes, labels = frame.labels(column)
-    if not codes.size:
-        raise InputError(f"{frame.source.name} has no row with a value.", fix="Check --value.")
-    if codes.min() < 0:
-        raise InputError(
-            f"{frame.place(column, int(codes.argmin()))}: a prediction has no name here.",
-            fix="Fill it in, or remove the row.",
-        )
-    return codes, labels
-
-
-def pick_long_members(
-    pieces: list[Piece], picker: Picker, known: Sequence[str] = ()
+def with_distinct_members(
+    pieces: Sequence[Piece], picker: Picker, known: Sequence[str] = ()
 ) -> list[Piece]:
-    """Prefixes the names that several long files share, then applies `--use` and `--drop`."""
-    files_of: dict[str, set[str]] = {}
-    for piece in pieces:
-        for series in piece.series:
-            files_of.setdefault(series.member, set()).add(piece.plan.name)
-    picked = []
-    for piece in pieces:
-        if piece.pairs is not None:
-            kept = []
-            for series in piece.series:
-                full = f"{piece.plan.name}:{series.member}"
-                shared = len(files_of[series.member]) > 1 or full in known
-                if picker.picks(series.member, full):
-                    kept.append(replace(series, member=full) if shared else series)
-            if len(kept) < len(piece.series):
-                lines = np.isin(piece.pairs, [series.pair for series in kept], kind="table")
-                piece = replace(piece, frame=piece.frame.keep(lines), pairs=piece.pairs[lines])
-            piece = replace(piece, series=kept)
-        if piece.series:
-            picked.append(piece)
+    """Puts the file before the names that a long file shares with another, or that are `known` so.
+
+    Every pattern of the picker must have matched by now.
+    """
     picker.require_each_matched()
-    if not picked:
+    if not pieces:
         raise InputError("--use and --drop leave no member.", fix="Pick at least two.")
-    return picked
+    offered = {(piece.plan.name, series.member) for piece in pieces for series in piece.series}
+    n_files = Counter(member for _, member in offered | picker.offered)
+
+    def renamed(piece: Piece, series: Series) -> Series:
+        full = f"{piece.plan.name}:{series.member}"
+        shared = n_files[series.member] > 1 or full in known
+        return replace(series, member=full) if shared and piece.plan.is_long else series
+
+    return [replace(one, series=[renamed(one, series) for series in one.series]) for one in pieces]

@@ -160,7 +160,7 @@ def checked_placement(
                 f"Member {slot.member!r} is given twice, in {' and in '.join(places)}.",
                 fix="Rename or remove one of them.",
             )
-    in_order = sorted(slots, key=lambda s: (s.piece, s.series.pair, s.series.position))
+    in_order = sorted(slots, key=lambda s: (s.piece, s.series.position))
     members = tuple(dict.fromkeys(slot.member for slot in in_order))
     require_within(len(members), MAX_MEMBERS, "Members", "Pick some with --use, or check --member.")
     return Placement(members=members, outputs=tuple(outputs), slots=slots)

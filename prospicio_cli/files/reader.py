@@ -9,9 +9,10 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
 from prospicio_cli.files.alignment import Attached, Rows, align, in_order_of, merge, merge_labels
-from prospicio_cli.files.columns import from_numpy
+from prospicio_cli.files.columns import TOLERANCE, from_numpy
 from prospicio_cli.files.file_roles import fold_roles, layout_used, prediction_roles, side_roles
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
+from prospicio_cli.files.frames import Request
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.keys import Keys, read_keys
 from prospicio_cli.files.matrix import Matrix, fill_matrix
@@ -20,10 +21,11 @@ from prospicio_cli.files.pieces import (
     Picker,
     Piece,
     Plan,
-    make_piece,
-    pick_long_members,
     plan_file,
+    wide_piece,
+    with_distinct_members,
 )
+from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.placement import place_variables
 from prospicio_cli.files.response_kinds import observe
 from prospicio_cli.files.roles import (
@@ -166,19 +168,32 @@ def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
         roles = prediction_roles(source, inputs, truth_roles)
         plans.append(plan_file(source, name, roles, reading, picker, alone=inputs.is_one_table))
 
-    def read(plan: Plan) -> Piece:
-        raw = plan.roles.columns([role for role in ROLES if role != "value"])
-        return make_piece(plan, plan.request(reading, raw).read())
+    def read(plan: Plan) -> Piece | None:
+        request = plan.request(
+            reading, plan.roles.columns([role for role in ROLES if role != "value"])
+        )
+        return read_piece(plan, request, picker, repeated=bool(reading.folds_per_repeat))
 
-    pieces = []
-    if picked := [plan for plan in plans if plan]:
-        first = read(picked[0])
-        keys = read_keys(first.frame, first.plan.roles.of("id")) if picked[1:] else None
-        pieces = [
-            first,
-            *ordered_map(lambda plan: in_order_of(first, keys, read(plan)), picked[1:]),
-        ]
-    return pick_long_members(pieces, picker)
+    waiting = (plan for plan in plans if plan)
+    if (first := next(filter(None, map(read, waiting)), None)) is None:
+        return with_distinct_members([], picker)
+    keys = read_keys(first.frame, first.plan.roles.of("id")) if plans[1:] else None
+
+    def read_in_order(plan: Plan) -> Piece | None:
+        piece = read(plan)
+        return piece and in_order_of(first, keys, piece)
+
+    others = filter(None, ordered_map(read_in_order, list(waiting)))
+    return with_distinct_members([first, *others], picker)
+
+
+def read_piece(
+    plan: Plan, request: Request, picker: Picker, *, repeated: bool = False
+) -> Piece | None:
+    """None for a long file of which no member is picked."""
+    if plan.is_long:
+        return Pivot(plan, request, picker, repeated=repeated).whole()
+    return wide_piece(plan, request.read())
 
 
 def _spare_responses(pieces: Sequence[Piece]) -> list[str]:
@@ -204,7 +219,9 @@ def _row_weights(rows: Rows, files: Sequence[Attached]) -> Floats | None:
         for file in files
         for column in file.roles.columns(["row_weight"])
     ]
-    return merge(rows, columns, "row weight", "Make the files agree.", 1e-6) if columns else None
+    return (
+        merge(rows, columns, "row weight", "Make the files agree.", TOLERANCE) if columns else None
+    )
 
 
 def _refuse_hidden_repeats(folds: Folds, truth: Floats, files: Sequence[Attached]) -> None:

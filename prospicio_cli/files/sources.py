@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.columns import Column, from_numpy, plain, unquoted
+from prospicio_cli.files.columns import Column, as_text, from_numpy, plain, unquoted
 from prospicio_cli.files.dialect import find_dialect
 from prospicio_cli.files.limits import MAX_COLUMNS, require_within
 from prospicio_cli.files.names import natural_order
@@ -196,6 +196,10 @@ class ParquetSource(Source):
         schema, *others = (part.schema.to_arrow_schema() for part in self._parts.values())
         if any(set(other.names) != set(schema.names) for other in others):
             raise InputError(f"{name}: the parts have different columns.", fix="Name its files.")
+        # A column whose type changes from part to part is read as text.
+        self._mixed = {
+            f.name.strip() for f in schema for o in others if o.field(f.name).type != f.type
+        }
         self.metadata = {
             key.decode(): value.decode()
             for key, value in (schema.metadata or {}).items()
@@ -232,6 +236,7 @@ class ParquetSource(Source):
                 _batch_rows(len(columns)), columns=fields, use_threads=len(fields) > 1
             ):
                 read = {name: plain(batch.column(self._fields[name])) for name in stored}
+                read |= {name: as_text(read[name]) for name in self._mixed.intersection(read)}
                 rows = np.arange(start, start := start + batch.num_rows)
                 for name in self._ranges.keys() & columns:
                     index = self._ranges[name]

@@ -18,8 +18,6 @@ from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Reading
 from prospicio_cli.stats.arrays import Floats
 
-TOLERANCE = 1e-6
-
 
 @dataclass(frozen=True, eq=False)
 class Targets:
@@ -74,7 +72,7 @@ class Targets:
                 if (id(file.frame), column) not in converted:
                     converted[id(file.frame), column] = convert(file.frame, column)
             columns = [(file, column, converted[id(file.frame), column]) for file, column in pairs]
-            merged.append(merge(self.rows, columns, "target", fix, TOLERANCE))
+            merged.append(merge(self.rows, columns, "target", fix, arrow.TOLERANCE))
         return np.stack(merged)
 
     def by_variable(self, wanted: Sequence[str]) -> "Targets":
@@ -103,7 +101,7 @@ def tails(pieces: Sequence[Piece]) -> list[str]:
 
 def targets_in_predictions(rows: Rows) -> Targets:
     columns: dict[str, list[tuple[Attached, str]]] = {}
-    for file in rows.pieces:
+    for file in (piece.entries or piece for piece in rows.pieces):
         for name, column in file.roles.of("target").items():
             # Files may spell the one target differently: y in one and y_true in another.
             usual = [

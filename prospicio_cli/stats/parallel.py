@@ -14,6 +14,9 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Batches of a stream that are under way in one stage.
+AT_ONCE = 3
+
 _WORKER = "prospicio-worker"
 # About a megabyte of float64: a block and its temporaries stay in the processor's cache.
 _BLOCK_VALUES = 160_000
@@ -30,8 +33,13 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, on several threads, reading only a few items ahead."""
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, on several threads, reading only a few items ahead.
+
+    at_once: the most items under way, so that memory does not grow with the number of threads.
+    """
     nested = threading.current_thread().name.startswith(_WORKER)
     if _threads == 1 or nested or (isinstance(items, Sized) and len(items) < 2):
         yield from map(function, items)
@@ -39,7 +47,7 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     running: deque[Future[Result]] = deque()
     for item in items:
         running.append(_pool(_threads).submit(function, item))
-        if len(running) > 2 * _threads:
+        if len(running) > 2 * _threads or len(running) == at_once:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
