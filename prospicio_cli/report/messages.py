@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from prospicio_cli.report.text import printable
+from prospicio_cli.report.text import message
 
 log = logging.getLogger("prospicio_cli")
 
@@ -27,7 +27,7 @@ class _Stderr(logging.Handler):
                 return
             self._said.add(record.getMessage())
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
+        print(message(prefix + record.getMessage()), file=sys.stderr, flush=True)
 
 
 def show_messages(*, quiet: bool) -> None:
@@ -43,8 +43,8 @@ def collected_warnings() -> Iterator[list[str]]:
 
     class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            if (message := record.getMessage()) not in warnings:
-                warnings.append(message)
+            if record.getMessage() not in warnings:
+                warnings.append(record.getMessage())
 
     log.addHandler(collector := Collector(logging.WARNING))
     try:

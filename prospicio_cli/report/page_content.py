@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from prospicio_cli.files.fit import Fit, MemberFit, Result
+from prospicio_cli.files.fit import Fit
+from prospicio_cli.report.wording import learns_from_rows
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.calibration import Calibration
-from prospicio_cli.stats.responses import LPD, RESPONSES
 from prospicio_cli.stats.weight_curves import WeightCurve
 
 # More than this cannot be told apart in a picture. The table lists every member.
@@ -20,6 +20,7 @@ class Evidence:
 
     files: tuple[str, ...]
     n_rows: int
+    n_variables: int
     were_fitted: bool  # These rows chose the weights.
     loss_name: str
     loss: float
@@ -40,9 +41,9 @@ class Content:
     curves: tuple[WeightCurve, ...] = ()
 
     @property
-    def loss_name(self) -> str:
-        """Of the losses that the fit stores. `hstack` turns predictions into densities first."""
-        return (LPD if self.fit.hierarchy else RESPONSES[self.fit.response]).loss.name
+    def is_flattered(self) -> bool:
+        """Whether the given rows taught the ensemble anything."""
+        return bool(self.evidence and self.evidence.were_fitted and learns_from_rows(self.fit))
 
     @property
     def held_out_loss(self) -> float | None:
@@ -65,8 +66,3 @@ class Content:
 def has_fitted_loss(fit: Fit, loss: float) -> bool:
     """This tells the rows that a fit was made on, in whatever file they come."""
     return fit.overall.loss is not None and math.isclose(loss, fit.overall.loss, rel_tol=1e-9)
-
-
-def ranked(result: Result) -> list[MemberFit]:
-    """Heaviest first, then best first."""
-    return sorted(result.members, key=lambda m: (-abs(m.weight), m.loss, m.name))

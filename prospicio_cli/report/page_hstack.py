@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from prospicio_cli.files.hierarchy import Hierarchy
+from prospicio_cli.files.roles import KEPT
 from prospicio_cli.report.hstack import gain_text, sampler_text
 from prospicio_cli.report.page_content import Content
 from prospicio_cli.report.page_markup import Html, heading, paragraph, picture, table
@@ -34,7 +35,7 @@ def diagnostics(hierarchy: Hierarchy) -> Iterator[Html]:
     rows = [
         [
             row.member,
-            row.term,
+            row.term.removeprefix(KEPT),
             f"{row.mean:.3g}",
             f"{row.sd:.3g}",
             "" if row.rhat is None else f"{row.rhat:.3f}",
@@ -42,4 +43,9 @@ def diagnostics(hierarchy: Hierarchy) -> Iterator[Html]:
         ]
         for row in hierarchy.coefficients
     ]
-    yield table(["member", "term", "coefficient", "sd", "R-hat", "bulk ESS"], rows, left=(0, 1))
+    yield table(
+        ["member", "term", "coefficient", "sd", "R-hat", "bulk ESS"],
+        rows,
+        left=(0, 1),
+        noun="coefficient",
+    )

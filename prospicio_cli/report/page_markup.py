@@ -5,12 +5,14 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NewType
 
+from prospicio_cli.errors import counted
 from prospicio_cli.report.plot_canvas import Drawing, render
-from prospicio_cli.report.text import printable
+from prospicio_cli.report.text import points_aligned, printable
 
 Html = NewType("Html", str)
 
 _OPEN_ROWS = 25
+_LONG_TEXT = 24
 _CSS = """
 body { margin: 0 auto; max-width: 56rem; padding: 1.5rem 1.25rem 3rem; color: #1f2933;
   background: #fff; font: 15px/1.5 system-ui, sans-serif; overflow-wrap: break-word }
@@ -24,7 +26,9 @@ table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabul
 th, td { padding: .2rem .7rem; text-align: right; white-space: nowrap; vertical-align: top;
   border-bottom: 1px solid #e6e9ed }
 th { border-color: #8793a1; vertical-align: bottom; white-space: normal }
-.text { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 6rem }
+.text { text-align: left; white-space: pre }
+.long { white-space: pre-wrap; overflow-wrap: anywhere; min-width: 14rem }
+.key { font-size: .85rem; color: #52606d }
 summary { cursor: pointer; color: #0072b2 }
 """
 
@@ -46,21 +50,39 @@ def warning(text: str) -> Html:
 
 
 def table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], left: Collection[int] = (0,)
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    left: Collection[int] = (0,),
+    *,
+    noun: str = "row",
+    key: str = "",
 ) -> Html:
-    """Columns in `left` are text. An empty column is left out, and a long table starts folded."""
-    filled = [place for place in range(len(header)) if any(row[place] for row in rows)]
+    """Columns in `left` are text. An empty column is left out, and a long table starts folded.
 
-    def line(cells: Sequence[str], tag: str) -> str:
-        starts = (f'<{tag} class="text">' if place in left else f"<{tag}>" for place in filled)
-        pairs = zip(starts, filled, strict=True)
-        return f"<tr>{''.join(f'{start}{_escaped(cells[at])}</{tag}>' for start, at in pairs)}</tr>"
-
-    lines = [line(header, "th")] * any(header) + [line(row, "td") for row in rows]
-    shown = '<div class="table"><table>\n' + "\n".join(lines) + "\n</table></div>"
+    noun: what a row is. key: what the columns mean.
+    """
+    columns = [
+        _column(title, cells, is_text=place in left)
+        for place, (title, *cells) in enumerate(zip(header, *rows, strict=True))
+        if any(cells)
+    ]
+    lines = [f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True)]
+    body = "\n".join(lines if any(header) else lines[1:])
+    shown = f'<div class="table"><table>\n{body}\n</table></div>'
+    shown += f'<p class="key">{_escaped(key)}</p>' if key else ""
     if len(rows) <= _OPEN_ROWS:
         return Html(shown)
-    return Html(f"<details><summary>Table of all {len(rows):,}</summary>{shown}</details>")
+    summary = f"<summary>Table of all {counted(len(rows), noun)}</summary>"
+    return Html(f"<details>{summary}{shown}</details>")
+
+
+def _column(title: str, cells: Sequence[str], *, is_text: bool) -> list[str]:
+    shown = [_escaped(cell) for cell in cells]
+    if not is_text:
+        shown = points_aligned(shown, "\N{FIGURE SPACE}")
+    is_long = max(map(len, cells)) > _LONG_TEXT
+    kind = "" if not is_text else ' class="text long"' if is_long else ' class="text"'
+    return [f"<th{kind}>{_escaped(title)}</th>", *(f"<td{kind}>{cell}</td>" for cell in shown)]
 
 
 def picture(description: str, draw: Drawing) -> Html:

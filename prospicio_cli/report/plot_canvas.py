@@ -9,14 +9,12 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from prospicio_cli.report.text import printable
-
 log = logging.getLogger(__name__)
 
 WIDTH = 9.0  # Inches.
-INK, GREY, BLUE, ORANGE = "#1f2933", "#8793a1", "#0072b2", "#d55e00"
+INK, GREY, BLUE, PALE_BLUE, ORANGE = "#1f2933", "#8793a1", "#0072b2", "#56b4e9", "#d55e00"
 # Okabe and Ito's colours, which stay apart under colour blindness.
-COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", PALE_BLUE)
 
 SLANT: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
 
@@ -43,13 +41,6 @@ _STYLE = {
     "ytick.labelcolor": INK,
     "legend.frameon": False,
 }
-
-
-def label(name: str, most: int = 28) -> str:
-    """A long name loses its middle, since names tend to differ at their ends."""
-    shown = printable(name).replace("\n", "\\n")
-    half = (most - 1) // 2
-    return shown if len(shown) <= most else f"{shown[:half]}\N{HORIZONTAL ELLIPSIS}{shown[-half:]}"
 
 
 def render(draw: Drawing, extension: str, salt: str = "") -> bytes:

@@ -6,8 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from prospicio_cli.files.fit import Fit
-from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, ranked
-from prospicio_cli.report.plot_canvas import COLOURS, GREY, INK, SLANT, WIDTH, label
+from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence
+from prospicio_cli.report.plot_canvas import COLOURS, GREY, SLANT, WIDTH
+from prospicio_cli.report.plot_labels import labels, member_labels
+from prospicio_cli.report.text import width
 from prospicio_cli.stats.arrays import Floats
 
 MOST_GROUPS = 30
@@ -21,36 +23,39 @@ _AXES = {
 
 
 def draw_groups(figure: Figure, fit: Fit) -> None:
-    names = [member.name for member in ranked(fit.overall)[:MOST_COLUMNS]]
+    names = dict(list(member_labels(fit).items())[:MOST_COLUMNS])
     groups = dict(list(fit.groups.items())[:MOST_GROUPS])
     weights = [{m.name: m.weight for m in result.members} for result in groups.values()]
     table = np.array([[row.get(name, np.nan) for name in names] for row in weights])
-    _draw_grid(figure, table, list(groups), names, np.nanmax(np.abs(table), initial=0) or 1)
+    reach = np.nanmax(np.abs(table), initial=0) or 1
+    _draw_grid(figure, table, labels(list(groups)), list(names.values()), reach)
 
 
-def draw_correlations(figure: Figure, evidence: Evidence) -> None:
+def draw_correlations(figure: Figure, fit: Fit, evidence: Evidence) -> None:
     lower = np.where(np.tri(len(evidence.correlated), k=-1), evidence.correlations, np.nan)
-    _draw_grid(figure, lower[1:, :-1], evidence.correlated[1:], evidence.correlated[:-1], 1)
+    shown = member_labels(fit)
+    names = [shown[name] for name in evidence.correlated]
+    _draw_grid(figure, lower[1:, :-1], names[1:], names[:-1], 1)
 
 
 def _draw_grid(
     figure: Figure, values: Floats, rows: Sequence[str], columns: Sequence[str], reach: float
 ) -> None:
     """Each cell holds its number, so colour needs no key. reach: the value of the deepest."""
-    rows, columns = [label(row) for row in rows], [label(column) for column in columns]
-    longest = max(map(len, columns))
-    margin = 0.3 + 0.075 * max(map(len, rows))
+    longest = max(map(width, columns))
+    margin = 0.3 + 0.075 * max(map(width, rows))
     cell = min(max(0.6, 0.2 + 0.075 * longest), (WIDTH - margin) / len(columns))
     slanted = 0.075 * longest > cell - 0.05
     height = 0.34 * len(rows) + 0.4 + 0.045 * longest * slanted
     figure.set_size_inches(margin + cell * len(columns), height)
     axes = figure.subplots()
-    axes.pcolormesh(values, cmap="RdBu", vmin=-reach, vmax=reach, edgecolor="white", linewidth=1.5)
+    limit = 1.7 * reach  # Only the paler colours, on which dark figures can be read.
+    axes.pcolormesh(values, cmap="RdBu", vmin=-limit, vmax=limit, edgecolor="white", linewidth=1.5)
+    decimals = 3 if reach < 0.1 else 2
     for row, column in np.argwhere(~np.isnan(values)):
         value = values[row, column]
-        colour = "white" if abs(value) > 0.6 * reach else INK
-        shown = f"{value:.2f}" if value else "0"
-        axes.text(column + 0.5, row + 0.5, shown, ha="center", va="center", color=colour)
+        shown = f"{value:z.{decimals}f}" if value else "0"
+        axes.text(column + 0.5, row + 0.5, shown, ha="center", va="center")
     axes.set_xticks(np.arange(len(columns)) + 0.5, columns, **(SLANT if slanted else {}))
     axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
     axes.invert_yaxis()
@@ -78,7 +83,7 @@ def draw_calibration(figure: Figure, evidence: Evidence) -> None:
         for c, colour in zip(calibration.curves.values(), COLOURS, strict=False)
     ]
     if len(handles) > 1:
-        names = [label(evidence.outputs[output], 18) for output in calibration.curves]
+        names = labels([evidence.outputs[output] for output in calibration.curves], 18)
         figure.legend([handle.lines[0] for handle in handles], names, loc="outside right upper")
     xlabel, ylabel = _AXES[calibration.kind]
     axes.set(xlabel=xlabel, ylabel=ylabel)

@@ -8,9 +8,12 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
 from prospicio_cli.files.roles import KEPT
-from prospicio_cli.report.page_content import Content, ranked
-from prospicio_cli.report.plot_canvas import COLOURS, SLANT, WIDTH, label
+from prospicio_cli.report.page_content import Content
+from prospicio_cli.report.plot_canvas import COLOURS, SLANT, WIDTH
+from prospicio_cli.report.plot_labels import labels, member_labels
+from prospicio_cli.report.text import width
 from prospicio_cli.report.weights import INTERVAL
+from prospicio_cli.report.wording import ranked
 from prospicio_cli.stats.weight_curves import WeightCurve
 
 MOST_PANELS = 24
@@ -37,21 +40,23 @@ def draw_curves(figure: Figure | SubFigure, content: Content, first: int = 0) ->
         squeeze=False,
         gridspec_kw={"wspace": 0.05},
     )
-    for axes, curve in zip(grid.flat, curves, strict=False):
-        _draw_curve(axes, curve, places)
+    titles = labels([curve.covariate.removeprefix(KEPT) for curve in curves], 22)
+    for axes, curve, title in zip(grid.flat, curves, titles, strict=False):
+        _draw_curve(axes, curve, title, places)
     for axes in grid.flat[len(curves) :]:
         axes.remove()
     highest = max(float(curve.weights[:, places].max()) for curve in curves)
     for axes in grid[:, 0]:
         axes.set(ylabel=f"Weight, with {INTERVAL:.0%} interval", ylim=(0, 1.04 * highest or 1))
-    names = [label(member.name) for member in members]
+    shown = member_labels(content.fit)
+    names = [shown[member.name] for member in members]
     handles = [Line2D([], [], color=colour, linewidth=3) for colour in COLOURS[: len(names)]]
-    across = len(names) if sum(map(len, names)) < 70 else 3
+    across = len(names) if sum(map(width, names)) < 70 else 3
     figure.legend(handles, names, loc="outside lower center", ncols=across)
 
 
-def _draw_curve(axes: Axes, curve: WeightCurve, members: list[int]) -> None:
-    title, values = label(curve.covariate.removeprefix(KEPT), 22), curve.values
+def _draw_curve(axes: Axes, curve: WeightCurve, title: str, members: list[int]) -> None:
+    values = curve.values
     for place, member in enumerate(members):
         if isinstance(values, tuple):
             mean, low, high = curve.weights[:, member, :_MOST_LEVELS]
@@ -63,8 +68,8 @@ def _draw_curve(axes: Axes, curve: WeightCurve, members: list[int]) -> None:
             axes.fill_between(values, low, high, color=COLOURS[place], alpha=0.14, linewidth=0)
             axes.plot(values, mean, color=COLOURS[place])
     if isinstance(values, tuple):
-        names = [label(level, 14) for level in values[:_MOST_LEVELS]]
-        slanted = len(names) * max(map(len, names)) > 26
+        names = labels(values[:_MOST_LEVELS], 14)
+        slanted = len(names) * max(map(width, names)) > 26
         axes.set_xticks(range(len(names)), names, **(SLANT if slanted else {}))
         axes.set_xlim(-0.5, len(names) - 0.5)
         title += f", {len(names)} of {len(values)}" if len(values) > len(names) else ""

@@ -10,10 +10,18 @@ from matplotlib.figure import Figure, SubFigure
 from prospicio_cli.errors import counted
 from prospicio_cli.files.fit import Fit, MemberFit
 from prospicio_cli.report import text
-from prospicio_cli.report.page_content import MOST_BARS, Content, ranked
-from prospicio_cli.report.plot_canvas import BLUE, GREY, INK, ORANGE, WIDTH, label
+from prospicio_cli.report.page_content import MOST_BARS, Content
+from prospicio_cli.report.plot_canvas import BLUE, GREY, INK, ORANGE, PALE_BLUE, WIDTH
 from prospicio_cli.report.plot_curves import curves_height, draw_curves
-from prospicio_cli.report.weights import INTERVAL, weight_interval
+from prospicio_cli.report.plot_labels import member_labels
+from prospicio_cli.report.weights import INTERVAL
+from prospicio_cli.report.wording import (
+    learns_from_rows,
+    loss_name,
+    ranked,
+    weight_interval,
+    weight_name,
+)
 
 
 def draw_main(figure: Figure, content: Content) -> None:
@@ -36,12 +44,13 @@ def _draw_members(figure: Figure | SubFigure, content: Content) -> None:
     fit = content.fit
     members, others = ranked(fit.overall)[:MOST_BARS], ranked(fit.overall)[MOST_BARS:]
     left, right = figure.subplots(1, 2, sharey=True, gridspec_kw={"wspace": 0.06})
-    left.set_yticks(range(len(members)), [label(member.name) for member in members])
+    labels = member_labels(fit)
+    left.set_yticks(range(len(members)), [labels[member.name] for member in members])
     left.set_ylim(len(members) - 0.4, -0.6)
     _draw_weights(left, content, members)
     if others:
         held = f", weighing {text.share(sum(m.weight for m in others))}"
-        more = counted(len(others), "more member") + (held if fit.overall.intercept is None else "")
+        more = counted(len(others), "more member") + ("" if fit.method == "linear" else held)
         left.set_xlabel(f"And {more}")
     _draw_losses(right, content, members)
     for axes in (left, right):
@@ -61,22 +70,22 @@ def _write_values(axes: Axes, values: Sequence[str]) -> None:
 
 def _draw_weights(axes: Axes, content: Content, members: Sequence[MemberFit]) -> None:
     fit = content.fit
-    axes.barh(range(len(members)), [member.weight for member in members], 0.66, color=BLUE)
+    colour = PALE_BLUE if members[0].quantiles else BLUE  # An interval must show against it.
+    axes.barh(range(len(members)), [member.weight for member in members], 0.66, color=colour)
     axes.axvline(0, color=GREY, linewidth=0.8)
-    title = "Weight" if fit.overall.intercept is None else "Coefficient"
-    if fit.groups or content.curves:
-        title = f"Average {'coefficient' if fit.options.method == 'linear' else 'weight'}"
+    title = ("average " if fit.groups or content.curves else "") + weight_name(fit)
     if members[0].quantiles:
         low, high = np.array([weight_interval(member, INTERVAL) for member in members]).T
         axes.hlines(range(len(members)), low, high, INK, linewidth=1.2)
-        title += f", with {INTERVAL:.0%} interval"
-    axes.set_title(title)
+        title += f", {INTERVAL:.0%} interval"
+    axes.set_title(title.capitalize())
     _write_values(axes, [text.share(member.weight) for member in members])
 
 
 def _draw_losses(axes: Axes, content: Content, members: Sequence[MemberFit]) -> None:
     fit, evidence, unknown = content.fit, content.evidence, (math.nan, math.nan)
-    name, line, rows = content.loss_name, fit.overall.loss, "as fitted"
+    name, line = loss_name(fit), fit.overall.loss
+    rows = "as fitted (optimistic)" if learns_from_rows(fit) else "as fitted"
     losses, errors = [member.loss for member in members], [math.nan] * len(members)
     if evidence:
         name, line = evidence.loss_name, evidence.loss

@@ -109,7 +109,7 @@ def validation_text(findings: Findings) -> str:
             [_named(t.setting), text.number(t.loss), str(t.times_chosen)] for t in findings.grid
         ]
         blocks.append(text.table(["setting", "loss", "times chosen"], tried))
-        blocks.append(f"Chosen for the final fit: {text.printable(_named(findings.chosen))}")
+        blocks.append(text.wrapped(f"Chosen for the final fit: {_named(findings.chosen)}"))
     return "\n\n".join([*blocks, *map(text.wrapped, [findings.verdict, *findings.caveats])])
 
 

@@ -7,13 +7,26 @@ import numpy as np
 
 from prospicio_cli.errors import counted
 from prospicio_cli.files.columns import from_numpy, from_texts
-from prospicio_cli.files.fit import Fit, HeldOut, MemberFit, Result
+from prospicio_cli.files.fit import Fit, Result
 from prospicio_cli.files.writer import Columns
 from prospicio_cli.report import text
-from prospicio_cli.stats.responses import RESPONSES
+from prospicio_cli.report.wording import (
+    COMMITTEE_NOTE,
+    NO_HELD_OUT_LOSS,
+    committee_cuts,
+    group_title,
+    held_out_losses,
+    learns_from_rows,
+    loss_name,
+    member_rows,
+    near_duplicate_notes,
+    ranked,
+    regression_note,
+    weight_interval,
+)
 
 INTERVAL = 0.9
-_MOST_UNUSED_SHOWN = 30
+_MOST_UNUSED_SHOWN = 10
 
 
 def weights_text(fit: Fit, level: float = INTERVAL) -> str:
@@ -22,7 +35,7 @@ def weights_text(fit: Fit, level: float = INTERVAL) -> str:
 
 def members_text(fit: Fit, level: float = INTERVAL) -> str:
     blocks = [
-        f"{fit.layout.by} = {text.printable(label)}\n{_members(fit, result, level)}\n"
+        f"{text.one_line(f'{group_title(fit)} = {label}')}\n{_members(fit, result, level)}\n"
         f"Loss {text.number(result.loss)} on {counted(result.rows_used, 'fitted row')}"
         + (f", {text.number(result.held_out.ensemble)} held out." if result.held_out else ".")
         for label, result in fit.groups.items()
@@ -31,77 +44,39 @@ def members_text(fit: Fit, level: float = INTERVAL) -> str:
 
 
 def _members(fit: Fit, result: Result, level: float) -> str:
-    members = sorted(result.members, key=lambda member: (-abs(member.weight), member.loss))
+    members = ranked(result)
     shown = members[: sum(member.weight != 0 for member in members) + _MOST_UNUSED_SHOWN]
-    what = "weight" if result.intercept is None else "coefficient"
-    header = [
-        "member",
-        what,
-        "",
-        f"{100 * level:g}% interval",
-        "own loss",
-        "loss without",
-        fit.metric or "",
-        "nearly as",
-    ]
-    rows = [
-        [
-            member.name,
-            text.share(member.weight),
-            text.bar(member.weight) if result.intercept is None else "",
-            " to ".join(text.share(b) for b in weight_interval(member, level) if b is not None),
-            text.number(member.loss),
-            text.number(member.loss_without),
-            text.number(member.score),
-            member.near_duplicate or "",
-        ]
-        for member in shown
-    ]
-    hidden = len(members) - len(shown)
-    more = f"\n... and {counted(hidden, 'more member')} of weight 0." if hidden else ""
-    if result.intercept is not None:
-        scale = {"binary": " on logits", "count": " on log means"}.get(fit.response, "")
-        more += (
-            f"\nIntercept {text.number(result.intercept)}. This is a regression{scale}: "
-            "coefficients are not shares."
-        )
-    return text.table(header, rows, left=(0, 2, 7)) + more
-
-
-def weight_interval(member: MemberFit, level: float) -> Sequence[float | None]:
-    if member.quantiles is None:
-        return None, None
-    levels = np.linspace(0, 1, len(member.quantiles))
-    return [
-        float(np.interp(at, levels, member.quantiles)) for at in ((1 - level) / 2, (1 + level) / 2)
-    ]
+    header, *rows = member_rows(fit, shown, level)
+    header.insert(2, "")
+    for row, member in zip(rows, shown, strict=True):
+        row.insert(2, text.bar(member.weight) if result.intercept is None else "")
+    notes = []
+    if hidden := len(members) - len(shown):
+        notes.append(f"... and {counted(hidden, 'more member')} of weight 0.")
+    if fit.method == "linear":
+        notes.append(regression_note(fit, result))
+    notes += near_duplicate_notes(shown)
+    return "\n".join([text.table(header, rows, left=(0, 2)), *map(text.wrapped, notes)])
 
 
 def _losses(fit: Fit) -> list[str]:
-    result, name = fit.overall, RESPONSES[fit.response].loss.name
-    fitted = f"Fitted {name}: {text.number(result.loss)} on {counted(result.rows_used, 'row')}."
-    if fit.options.method not in ("mean", "median") or fit.options.ranks_members:
-        fitted += "\nThis is optimistic: the same rows chose the weights."
-    if result.optimality_gap is not None:
+    result, name = fit.overall, loss_name(fit)
+    notes = [f"Fitted {name}: {text.number(result.loss)} on {counted(result.rows_used, 'row')}."]
+    if learns_from_rows(fit):
+        learnt = "cuts" if fit.method == "committee" else "weights"
+        notes.append(f"This is optimistic: the same rows chose the {learnt}.")
+    if fit.method == "committee":
+        notes.append(COMMITTEE_NOTE)
+    if (gap := result.optimality_gap) is not None:
         penalised = ", penalty included," if fit.options.penalty else ""
-        fitted += (
-            f"\nNo weights do better there{penalised} by more than {result.optimality_gap:.2g}."
-        )
+        notes.append(f"No weights do better there{penalised} by more than {gap:.2g}.")
     if result.held_out is None:
-        return [fitted + "\nThere is no held-out loss, which needs two or more folds."]
+        return [text.wrapped("\n".join([*notes, NO_HELD_OUT_LOSS]))]
     side = "on earlier folds" if fit.layout.time_fold else "without the fold"
     side = f"inside scheme {fit.scheme}" if fit.scheme else side
-    heading = f"Held-out {name}, with each choice made {side} (lower is better):"
-    return [fitted, f"{heading}\n{held_out_text(result.held_out)}"]
-
-
-def held_out_text(held_out: HeldOut) -> str:
-    rows = [
-        [f"  {name.replace('_', ' ')}", text.number(loss)]
-        for name, loss in vars(held_out).items()
-        if loss is not None
-    ]
-    return text.table(["", ""], rows).removeprefix("\n")
+    heading = text.wrapped(f"Held-out {name}, with each choice made {side} (lower is better):")
+    rows = [[f"  {who}", text.number(loss)] for who, loss in held_out_losses(result.held_out)]
+    return [text.wrapped("\n".join(notes)), f"{heading}\n{text.table(['', ''], rows)}"]
 
 
 def weights_columns(fit: Fit, level: float = INTERVAL) -> Columns:
@@ -126,13 +101,7 @@ def weights_columns(fit: Fit, level: float = INTERVAL) -> Columns:
 
 
 def thresholds_columns(fit: Fit) -> Columns:
-    rows = [
-        (member.name, variable, cut, label)
-        for label, result in fit.results.items()
-        for member in result.members
-        for variable, cut in (member.thresholds or {}).items()
-    ]
-    members, variables, cuts, labels = zip(*rows, strict=True)
+    members, variables, cuts, labels = zip(*committee_cuts(fit), strict=True)
     return [
         ("member", from_texts(members)),
         ("variable", from_texts(variables)),

@@ -1,11 +1,11 @@
 """How an ensemble's predictions stand against what was observed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.losses import Pinball
 from prospicio_cli.stats.member_errors import Entries
 from prospicio_cli.stats.responses import BINARY, LPD, MULTICLASS
@@ -35,11 +35,11 @@ def calibrate(entries: Entries, best: int) -> Calibration:
     """best: the member that log densities, which come without outcomes, are set against."""
     ensemble, truth, loss = entries.ensemble, entries.truth, entries.response.loss
     if entries.response is BINARY:
-        return Calibration("reliability", {0: _binned(entries, ensemble[0], truth)})
+        return Calibration("reliability", {0: _reliability(entries, ensemble[0], truth)})
     if entries.response is MULTICLASS:
         counts = np.bincount(truth.astype(np.intp), entries.weights, len(ensemble))
         commonest = sorted(np.argsort(-counts, kind="stable")[:_MOST_CLASSES].tolist())
-        curves = {c: _binned(entries, ensemble[c], 1.0 * (truth == c)) for c in commonest}
+        curves = {c: _reliability(entries, ensemble[c], 1.0 * (truth == c)) for c in commonest}
         return Calibration("reliability", curves)
     if isinstance(loss, Pinball):
         # Half of a tie counts, or counts that are often zero would seem over-covered.
@@ -47,24 +47,34 @@ def calibrate(entries: Entries, best: int) -> Calibration:
         shares = [entries.mean(one) for one in below]
         return Calibration("coverage", {0: Curve(loss.levels, *np.array(shares).T)})
     if entries.response is LPD:
-        known = np.isfinite(entries.predicted[0, best]) & np.isfinite(ensemble[0])
-        x = entries.predicted[0, best, known]
+        known = np.isfinite(entries.predicted[best][0]) & np.isfinite(ensemble[0])
+        x = entries.predicted[best][0, known]
         return Calibration("gains", {}, _thinned(x, ensemble[0, known] - x))
     x, residuals = ensemble[0], truth - ensemble[0]
-    return Calibration("residuals", {0: _binned(entries, x, residuals)}, _thinned(x, residuals))
+    curve = _bin_means(entries, x, residuals, _bins(x))
+    return Calibration("residuals", {0: curve}, _thinned(x, residuals))
 
 
-def _binned(entries: Entries, x: Floats, y: Floats) -> Curve:
-    """Means in bins of about equal counts. Equal values of x are never parted."""
+def _reliability(entries: Entries, probabilities: Floats, happened: Floats) -> Curve:
+    bins = _bins(probabilities)
+    curve = _bin_means(entries, probabilities, happened, bins)
+    # Outcomes that all agree have a standard error of 0, which would pass for certainty.
+    by_chance = np.sqrt((curve.x * (1 - curve.x)).clip(0) / [rows.size for rows in bins])
+    agree = [np.ptp(happened[rows]) == 0 for rows in bins]
+    return replace(curve, standard_error=np.where(agree, by_chance, curve.standard_error))
+
+
+def _bins(x: Floats) -> list[Ints]:
+    """The entries in bins of about equal counts. Equal values are never parted."""
     n_bins = min(max(x.size // _FEWEST_IN_BIN, 1), _BINS)
     edges = np.quantile(x, np.arange(1, n_bins) / n_bins)
+    return [rows for rows in rows_by_code(np.searchsorted(edges, x), n_bins) if rows.size]
+
+
+def _bin_means(entries: Entries, x: Floats, y: Floats, bins: list[Ints]) -> Curve:
     points = [
-        (
-            np.average(x[rows], weights=entries.weights[rows]),
-            *entries.mean(y, rows),
-        )
-        for rows in rows_by_code(np.searchsorted(edges, x), n_bins)
-        if rows.size
+        (np.average(x[rows], weights=entries.weights[rows]), *entries.mean(y, rows))
+        for rows in bins
     ]
     return Curve(*np.array(points).T)
 

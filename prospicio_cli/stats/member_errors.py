@@ -1,12 +1,13 @@
 """The members against their ensemble, and against each other, on given rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.comparison import paired_difference
-from prospicio_cli.stats.parallel import row_blocks
+from prospicio_cli.stats.clustered_mean import clustered_mean
+from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.responses import LPD, MULTICLASS, Response
 
 
@@ -16,22 +17,19 @@ class Entries:
 
     response: Response
     members: tuple[str, ...]
-    predicted: Floats  # (width, n_members, n_entries); NaN where a group lacks the member.
+    predicted: Sequence[Floats]  # Each member's (width, n_entries); NaN where a group lacks it.
     ensemble: Floats  # (width, n_entries)
     truth: Floats
     weights: Floats  # Above zero.
-    clusters: Ints  # Codes from 0. Entries that share one are not independent.
+    clusters: Ints | None  # Codes from 0. Entries that share one are not independent.
 
     def mean(
         self, values: Floats, among: Ints | Bools | slice = slice(None)
     ) -> tuple[float, float]:
         """The weighted mean of one value for each entry, and its standard error."""
         weights = self.weights[among]
-        if not weights.size:
-            return np.nan, np.nan
-        weighted, zeros = values[among] * weights, np.zeros(weights.size)
-        with np.errstate(over="ignore"):
-            mean = paired_difference(weighted, zeros, weights, [self.clusters[among]])
+        clusters = None if self.clusters is None else self.clusters[among]
+        mean = clustered_mean(values[among] * weights, weights, clusters)
         return mean.value, mean.se
 
 
@@ -47,13 +45,14 @@ def compare(entries: Entries) -> Standing:
     def losses(predicted: Floats) -> Floats:
         return entries.response.loss.pointwise(predicted[:, None], entries.truth)[0, :]
 
-    own, results = losses(entries.ensemble), []
-    for predicted in entries.predicted.swapaxes(0, 1):
-        theirs = losses(predicted)
+    def mean_excess(predicted: Floats) -> tuple[float, float]:
+        theirs, lacking = losses(predicted), np.isnan(predicted[0])
         # Two infinite losses are a tie.
         excess = np.subtract(theirs, own, out=np.zeros(own.size), where=theirs != own)
-        results.append(entries.mean(excess, ~np.isnan(predicted[0])))
-    excess, standard_error = np.array(results).T
+        return entries.mean(excess, ~lacking if lacking.any() else slice(None))
+
+    own = losses(entries.ensemble)
+    excess, standard_error = np.array(list(ordered_map(mean_excess, entries.predicted))).T
     return Standing(loss=entries.mean(own)[0], excess=excess, standard_error=standard_error)
 
 
@@ -61,8 +60,9 @@ def error_correlations(entries: Entries, members: list[int]) -> Floats:
     """Of prediction less outcome, or of log densities, over the entries that both members have."""
     sums = np.zeros((4, len(members), len(members)))
     centre = None
-    for rows in row_blocks(entries.truth.size, len(members) * len(entries.predicted)):
-        predicted, truth = entries.predicted[:, members, rows], entries.truth[rows]
+    for rows in row_blocks(entries.truth.size, len(members) * len(entries.ensemble)):
+        predicted = np.stack([entries.predicted[member][:, rows] for member in members], axis=1)
+        truth = entries.truth[rows]
         if entries.response is MULTICLASS:
             truth = (truth == np.arange(len(predicted))[:, None, None]).astype(np.float64)
         errors = np.hstack(list(predicted if entries.response is LPD else predicted - truth))

@@ -1,12 +1,13 @@
 """Applies a fit to predictions whose outcomes are known, for `report`."""
 
 import logging
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.atomic import check_output
@@ -17,9 +18,10 @@ from prospicio_cli.files.names import file_names, names_in_fit, split_argument
 from prospicio_cli.files.pieces import head_and_tail
 from prospicio_cli.files.reader import Dataset, read_predictions
 from prospicio_cli.files.roles import COVARIATE_ROLES, FOLD_ROLES, ROLES, find_column, named_for
-from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, has_fitted_loss, ranked
+from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, has_fitted_loss
+from prospicio_cli.report.wording import ranked
 from prospicio_cli.settings import Layout, Reading, Scoring, only_with
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.calibration import calibrate
 from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
 from prospicio_cli.stats.responses import BINARY, LPD
@@ -28,6 +30,16 @@ from prospicio_cli.workflows.training import Training, TrainingFiles
 from prospicio_cli.workflows.varying_weights import Weigher
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """The entries of one response in one group, shaped as in `Entries`."""
+
+    rows: Ints
+    predicted: list[Floats]
+    ensemble: Floats
+    truth: Floats
 
 
 def gather_evidence(fit: Fit, reading: Reading, cells: str | None, out: Path) -> Evidence:
@@ -49,6 +61,7 @@ def gather_evidence(fit: Fit, reading: Reading, cells: str | None, out: Path) ->
     return Evidence(
         files=tuple(Path(source.name).name for source in inputs.predictions),
         n_rows=n_rows,
+        n_variables=len(dataset.data.variables),
         were_fitted=same_rows or has_fitted_loss(fit, comparison.loss),
         loss_name=entries.response.loss.name,
         loss=comparison.loss,
@@ -108,12 +121,10 @@ def _entries(fit: Fit, dataset: Dataset, training: Training) -> tuple[Entries, i
         for group in training.groups()
         for part in _parts(fit, dataset, training, group, members)
     ]
-    if not any(rows.size for rows, *_ in parts):
+    if not any(part.rows.size for part in parts):
         raise InputError("The fit predicts none of these rows.", fix="Check the files.")
-    rows, predicted, ensemble, truth = (
-        np.concatenate(x, axis=-1) for x in zip(*parts, strict=True)
-    )
-    clusters = rows
+    rows = _joined([part.rows for part in parts])
+    clusters = rows if len(data.variables) > 1 else None
     if data.groups is not None:
         clusters = data.groups[rows]
     elif data.folds and data.folds.ordered:
@@ -121,19 +132,23 @@ def _entries(fit: Fit, dataset: Dataset, training: Training) -> tuple[Entries, i
     entries = Entries(
         response=data.response,
         members=members,
-        predicted=predicted,
-        ensemble=ensemble,
-        truth=truth,
+        predicted=[_joined(own) for own in zip(*(part.predicted for part in parts), strict=True)],
+        ensemble=_joined([part.ensemble for part in parts]),
+        truth=_joined([part.truth for part in parts]),
         weights=data.weigh(np.ones(rows.size, dtype=bool), rows),
         clusters=clusters,
     )
     return entries, int(np.count_nonzero(np.bincount(rows)))
 
 
+def _joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Most fits have one part, which is as large as the files and need not be copied."""
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=-1)
+
+
 def _parts(
     fit: Fit, dataset: Dataset, training: Training, group: Group, members: tuple[str, ...]
-) -> Iterator[tuple[Any, ...]]:
-    """For each response: its rows, the members' and the ensemble's predictions, and the truth."""
+) -> Iterator[_Part]:
     data, result = group.data, fit.results.get(group.label or "")
     if result is None:
         log.warning("The fit has no weights for group %r, so it is left out.", group.label)
@@ -154,12 +169,12 @@ def _parts(
     for variable, name in enumerate(data.variables):
         values = data.predicted(variable, slice(None))
         ensemble = combiner.combine(values, data.response, _position(fit, name))
-        kept = np.flatnonzero(admitted[variable] & ~np.isnan(ensemble[0]))
-        predicted: Floats = np.full((data.width, len(members), kept.size), np.nan)
-        for place, member in enumerate(members):
-            if member in data.members:
-                predicted[:, place] = values[:, data.members.index(member), kept]
-        yield group.rows[kept], predicted, ensemble[:, kept], data.truth[variable, kept]
+        counts = admitted[variable] & ~np.isnan(ensemble[0])
+        kept = slice(None) if counts.all() else np.flatnonzero(counts)
+        own = dict(zip(data.members, data.predicted(variable, kept).swapaxes(0, 1), strict=True))
+        lacking = np.broadcast_to(np.nan, (data.width, int(counts.sum())))
+        predicted = [own.get(member, lacking) for member in members]
+        yield _Part(group.rows[kept], predicted, ensemble[:, kept], data.truth[variable, kept])
 
 
 def _row_weights(fit: Fit, dataset: Dataset, group: Group, may_drop: bool) -> Floats:

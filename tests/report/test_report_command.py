@@ -30,7 +30,7 @@ def test_every_kind_of_fit_gets_its_own_losses_back(cli, kind):
     _, fitted = fit(cli, kind)
     summary, words = report(cli, "oof.csv")
     assert summary["rows_were_fitted"]
-    assert "flatter" in words
+    assert ("flatter it" in words) == (kind not in ("mean", "median"))
     assert_allclose(summary["loss"], fitted["loss"], rtol=1e-10)
     for member, loss in fitted["member_loss"].items():
         assert_allclose(summary["loss"] + summary["excess_loss"][member], loss, rtol=1e-10)
@@ -198,3 +198,25 @@ def test_a_held_out_loss_is_drawn_only_beside_losses_of_the_same_rows(cli):
     assert "scheme meta-holdout" in words
     fit(cli, "time")
     assert "Ensemble, as fitted" in report(cli)[1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"GradientBoosting(max_depth={d}, rate={r}) / weekly means" for d in (2, 3) for r in "15"],
+        [f"a_very_long_start_{one}_{other}_and_a_very_long_end" for one, other in ("ab", "ba")],
+    ],
+)
+def test_long_names_that_differ_in_the_middle_can_be_told_apart(cli, names):
+    fit(cli, members=names)
+    cli("report", "fit.json", "-o", "main.svg")
+    texts = [element.text or "" for element in ElementTree.parse("main.svg").iter()]
+    assert len({text for text in texts if text.startswith(names[0][:4])}) == len(names)
+
+
+def test_a_committee_shows_its_cuts_and_how_its_rows_were_chosen(cli):
+    simulate("binary").to_csv("oof.csv", index=False)
+    fitted = cli.stack("oof.csv", "--method", "committee", "--where", "fold=1,2", "--drop", "g*")
+    words = report(cli)[1]
+    assert "--method committee --where fold=1,2 --drop 'g*'" in words
+    assert all(f"{cuts['y']:.6g}" in words for cuts in fitted["thresholds"].values())

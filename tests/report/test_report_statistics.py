@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import binom, norm
 from sklearn.calibration import calibration_curve
 
 from prospicio_cli.stats.calibration import calibrate
@@ -16,11 +16,11 @@ def entries(response, predicted, truth, weights=None, clusters=None):
     return Entries(
         response=response,
         members=tuple("abc"[: predicted.shape[1]]),
-        predicted=predicted,
+        predicted=list(predicted.swapaxes(0, 1)),
         ensemble=predicted[:, 0],
         truth=truth,
         weights=np.ones(truth.size) if weights is None else weights,
-        clusters=np.arange(truth.size) if clusters is None else clusters,
+        clusters=clusters,
     )
 
 
@@ -65,3 +65,8 @@ def test_copies_of_a_row_in_one_cluster_add_no_certainty():
     copies = predicted.repeat(4, 2), truth.repeat(4), None, np.arange(50).repeat(4)
     expected = compare(entries(CONTINUOUS, predicted, truth)).standard_error
     assert_allclose(compare(entries(CONTINUOUS, *copies)).standard_error, expected)
+
+
+def test_a_bin_whose_outcomes_agree_is_not_shown_as_certain():
+    curve = calibrate(entries(BINARY, np.full((1, 1, 16), 0.2), np.zeros(16)), 0).curves[0]
+    assert_allclose([curve.y, curve.standard_error], [[0], [binom.std(16, 0.2) / 16]])
