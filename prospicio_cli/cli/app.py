@@ -11,7 +11,9 @@ import typer
 
 from prospicio_cli import __version__
 from prospicio_cli.cli import commands, loo_commands, oof_commands, report_commands, stan_commands
-from prospicio_cli.cli.groups import GroupedCommand, with_groups
+from prospicio_cli.cli.command_class import Command, Program
+from prospicio_cli.cli.groups import with_groups
+from prospicio_cli.cli.process import tune_process
 from prospicio_cli.cli.signals import run_until_stopped
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.report.text import printable
@@ -23,10 +25,6 @@ COMMANDS = (
     *loo_commands.COMMANDS,
     *report_commands.COMMANDS,
 )
-# Our own threads work on fixed blocks. BLAS threads would compete, and could change the last bit.
-_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Arrow's allocator otherwise holds on to the batches that have been copied into NumPy's memory.
-_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0", "MIMALLOC_PURGE_DELAY": "5"}
 
 
 def _print_version(asked: bool) -> None:
@@ -47,6 +45,7 @@ def _program(
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """Each option costs start-up time, so a named command is the only one built."""
     app = typer.Typer(
+        cls=Program,
         callback=_program,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -55,7 +54,7 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     )
     named = [command for command in COMMANDS if command.__name__ in arguments[:1]]
     for command in named or COMMANDS:
-        app.command(cls=GroupedCommand)(with_groups(command))
+        app.command(cls=Command)(with_groups(command))
     return app
 
 
@@ -93,11 +92,8 @@ def _lose_stdout(code: int) -> int:
 
 
 def main() -> None:
-    os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
-    os.environ.update(_ALLOCATOR | os.environ)
+    tune_process()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Imports make many objects and no garbage, so collections during them are wasted.
-    gc.set_threshold(100_000)
     code = run_until_stopped(lambda: run(sys.argv[1:]))
-    gc.freeze()  # Likewise the last one, at exit.
+    gc.freeze()  # A last collection, at exit, would be wasted.
     sys.exit(code)

@@ -1,11 +1,9 @@
-"""Lets commands share groups of options, and shows the groups under headings in the help."""
+"""Lets commands share groups of options."""
 
 import inspect
 from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, get_args
-
-from typer.core import TyperCommand
 
 
 class From:
@@ -45,18 +43,3 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     flat.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
     flat.__annotations__ = {option.name: option.annotation for option in options}
     return flat
-
-
-class GroupedCommand(TyperCommand):
-    """Typer has headings only in its rich help, which is slow and eats brackets."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                default = "Arguments" if parameter.param_type_name == "argument" else "General"
-                heading = getattr(parameter, "rich_help_panel", None) or default
-                sections.setdefault(heading, []).append(record)
-        for heading in sorted(sections, key=lambda heading: heading == "General"):
-            with formatter.section(heading):
-                formatter.write_dl(sections[heading], col_max=24)

@@ -88,7 +88,7 @@ def validate(
     scoring: ScoringOptions,
     run: RunOptions,
 ) -> None:
-    """Choose settings, and test whether the ensemble beats its best member.
+    """Choose settings, and test if the ensemble beats its members.
 
     Works from out-of-fold predictions, or with --models from raw data, refitting the members.
     Then fits the winning setting on all rows.

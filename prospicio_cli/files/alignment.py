@@ -214,8 +214,8 @@ def merge(
     merged = np.full(rows.count, np.nan)
     for position, (file, column, per_line) in enumerate(columns):
         values = per_line[file.lines]
-        if position == 0:
-            merged[file.rows] = values
+        if position == 0 and isinstance(file.rows, slice):
+            merged[:] = values
         if np.array_equal(merged[file.rows], values):
             continue
         at = np.arange(rows.count) if isinstance(file.rows, slice) else file.rows

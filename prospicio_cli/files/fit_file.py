@@ -52,7 +52,7 @@ def open_fit(path: Path, out: Path | None) -> Fit:
 
 
 def load_fit(path: Path) -> Fit:
-    from pydantic import TypeAdapter
+    import msgspec
 
     refit = "Use a file that `prospicio stack -o` wrote, unchanged, or fit again."
     try:
@@ -73,8 +73,8 @@ def load_fit(path: Path) -> Fit:
     if stored.pop("checksum", None) != _checksum(stored):
         raise InputError(f"{path} is damaged or was edited: its checksum is wrong.", fix=refit)
     try:
-        return TypeAdapter(Fit).validate_python(stored)
-    except ValueError as error:
+        return msgspec.convert(stored, Fit, strict=False)  # Infinities are stored as text.
+    except msgspec.ValidationError as error:
         raise InputError(f"{path} is not a valid fit: {str(error)[:300]}", fix=refit) from error
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.student_t import critical_t
 
 CONFIDENCE = 0.95
 
@@ -34,8 +35,6 @@ def paired_difference(
 
     repeats: how often each row appears, if the clusters do not already join its appearances.
     """
-    from scipy.special import stdtrit  # Slow to import.
-
     with np.errstate(invalid="ignore"):
         value = float((ours - theirs).sum() / weights.sum())
     if not np.isfinite(value):
@@ -45,7 +44,8 @@ def paired_difference(
         count = int(np.count_nonzero(np.bincount(clusters, weights)))
         sums = np.bincount(clusters, ours - theirs - value * weights) / weights.sum()
         se = float(np.sqrt(sums @ sums * repeats * count / (count - 1))) if count > 1 else np.nan
-        errors.append((se * float(stdtrit(max(count - 1, 1), (1 + CONFIDENCE) / 2)), se))
+        (t,) = critical_t(1 - CONFIDENCE, np.array([max(count - 1, 1)]))
+        errors.append((se * float(t), se))
     margin, se = errors[int(np.argmax([margin for margin, _ in errors]))]
     # Equal predictions can differ by rounding, with a standard error that is smaller still.
     return Difference(value, se, margin + 1e-12 * float(np.abs(ours).sum() / weights.sum()))

@@ -6,6 +6,7 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.combiner import is_used, used_members, weighted_sum
+from prospicio_cli.stats.student_t import critical_t
 
 STATISTICS = ("mean", "sd", "cv", "lower", "upper")
 
@@ -23,7 +24,7 @@ def member_spread(
     """
     predicted, weights = used_members(predicted, weights, is_used(weights), known)
     count = (weights > 0).sum(axis=0)
-    quantiles = np.array([np.nan, np.nan, *_t_quantiles(len(weights), alpha)])
+    quantiles = _t_quantiles(len(weights), alpha)
     with np.errstate(divide="ignore", invalid="ignore"):
         # Measuring from one member makes the sd of equal predictions exactly 0.
         origin = np.nan_to_num(predicted[:, 0], neginf=0)
@@ -41,8 +42,6 @@ def member_spread(
 
 
 @cache
-def _t_quantiles(most_members: int, alpha: float) -> list[float]:
-    """t(1 - alpha / 2) for 2 members and upward."""
-    from scipy.special import stdtrit  # Slow to import, and only `spread` needs it.
-
-    return [-float(t) for t in stdtrit(np.arange(1, most_members), alpha / 2)]
+def _t_quantiles(most_members: int, alpha: float) -> Floats:
+    """t(1 - alpha / 2) for each number of members from 0."""
+    return np.append([np.nan, np.nan], critical_t(alpha, np.arange(1, most_members)))

@@ -94,9 +94,11 @@ def test_ctrl_c_is_quiet(cli):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_full_disk_is_reported_and_spares_the_old_output(big, name):
+def test_a_full_disk_is_reported_and_spares_the_old_output(big, name, monkeypatch):
     output = Path(COMMANDS[name].split()[-1])
     output.write_bytes(b"earlier")
+    # Under this limit Python would save its bytecode cut short.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     process = start(
         COMMANDS[name], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
     )
@@ -191,12 +193,12 @@ def test_names_stay_text_on_a_terminal(cli, write):
     ("command", "unwanted"),
     [
         ("--help", "numpy pyarrow"),
-        ("stack p.csv --quiet -o fit.json", "pandas scipy"),
-        ("stack big.parquet --method weighted", "pandas scipy"),
-        ("weights fit.json", "pandas scipy"),
-        ("predict fit.json big.parquet -o o.csv", "pandas scipy"),
-        ("spread fit.json p.csv -o o.parquet", "pandas scipy.stats"),
-        ("validate p.csv --outer-folds 2", "pandas scipy.stats"),
+        ("stack p.csv --quiet -o fit.json", "pandas pydantic scipy"),
+        ("stack big.parquet --method weighted", "pandas pydantic scipy"),
+        ("weights fit.json", "pandas pydantic scipy"),
+        ("predict fit.json big.parquet -o o.csv", "pandas pydantic scipy"),
+        ("spread fit.json p.csv -o o.parquet", "pandas pydantic scipy"),
+        ("validate p.csv --outer-folds 2", "pandas scipy"),
     ],
 )
 def test_heavy_libraries_stay_unloaded(big, write, command, unwanted):
