@@ -4,26 +4,41 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
 from prospicio_cli import __version__
-from prospicio_cli.cli import commands, loo_commands, oof_commands, report_commands, stan_commands
 from prospicio_cli.cli.command_class import Command, Program
+from prospicio_cli.cli.fit_commands import predict, spread, weights
+from prospicio_cli.cli.folds_command import folds
 from prospicio_cli.cli.groups import with_groups
+from prospicio_cli.cli.hstack_command import hstack
+from prospicio_cli.cli.loo_command import loo
+from prospicio_cli.cli.oof_command import oof
 from prospicio_cli.cli.process import tune_process
+from prospicio_cli.cli.report_command import report
+from prospicio_cli.cli.setup_command import setup
 from prospicio_cli.cli.signals import run_until_stopped
+from prospicio_cli.cli.stack_command import stack
+from prospicio_cli.cli.validate_command import validate
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.report.text import printable
 
-COMMANDS = (
-    *commands.COMMANDS,
-    *stan_commands.COMMANDS,
-    *oof_commands.COMMANDS,
-    *loo_commands.COMMANDS,
-    *report_commands.COMMANDS,
+# Each imports its workflow late, so that `--help` loads no NumPy or Arrow.
+COMMANDS: tuple[Callable[..., None], ...] = (
+    folds,
+    oof,
+    loo,
+    stack,
+    hstack,
+    validate,
+    weights,
+    predict,
+    spread,
+    report,
+    setup,
 )
 
 

@@ -7,11 +7,12 @@ import typer
 
 from prospicio_cli.cli.groups import From
 from prospicio_cli.cli.options import finite, option, positive
+from prospicio_cli.cli.reading_options import CellsOption
 from prospicio_cli.errors import InputError
-from prospicio_cli.settings import Method, Recipe, Rule, Scope, Scoring
+from prospicio_cli.settings import Method, Recipe, Rule, Scope, Scoring, flag
 
 _COMBINING = "Combining"
-_SCORES = "Scores and cells"
+_SCORES = "Scores"
 
 
 def _recipe(
@@ -96,9 +97,7 @@ def _recipe(
 
 
 def _scoring(
-    cells: Annotated[
-        str | None, option(_SCORES, "FILE|auto", "The (response, fold) cells that count.")
-    ] = None,
+    cells: CellsOption = None,
     scores: Annotated[
         str | None, option(_SCORES, "FILE", "Per-cell scores: candidate,variable,fold,score.")
     ] = None,
@@ -106,16 +105,16 @@ def _scoring(
     return Scoring(cells=cells, scores=scores)
 
 
-def grid_values(flag: str, texts: Sequence[str]) -> tuple[str, tuple[Any, ...]]:
+def grid_values(axis: str, texts: Sequence[str]) -> tuple[str, tuple[Any, ...]]:
     """A field of Recipe and values for it, checked as the option itself checks them."""
-    name = flag.lstrip("-").replace("-", "_")
+    name = axis.lstrip("-").replace("-", "_")
     if name == "gap" or name not in vars(Recipe()):
-        names = ", ".join(n.replace("_", "-") for n in vars(Recipe()) if n != "gap")
-        raise InputError(f"--grid cannot vary {flag!r}.", fix=f"Choose from {names}.")
+        names = ", ".join(flag(n)[2:] for n in vars(Recipe()) if n != "gap")
+        raise InputError(f"--grid cannot vary {axis!r}.", fix=f"Choose from {names}.")
     app = typer.Typer(add_completion=False)
     app.command()(_recipe)
     parse = typer.main.get_command(app).make_context
-    given = (f"--{name.replace('_', '-')}={text}" for text in texts)
+    given = (f"{flag(name)}={text}" for text in texts)
     return name, tuple(parse("validate --grid", [one]).params[name] for one in given)
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from prospicio_cli.cli.groups import From
 from prospicio_cli.cli.oof_options import ExecutionOptions, NewDataOptions
-from prospicio_cli.cli.options import RunOptions, TrainingOptions, commas, once_each, option, pairs
+from prospicio_cli.cli.options import RunOptions, commas, once_each, option, pairs
+from prospicio_cli.cli.reading_options import TrainingOptions
 from prospicio_cli.cli.recipe_options import RecipeOptions, ScoringOptions, grid_values
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings import refuse_if

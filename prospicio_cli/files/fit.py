@@ -81,6 +81,10 @@ class Fit:
         return "hstack" if self.hierarchy else self.options.method
 
     @property
+    def members(self) -> list[str]:
+        return [member.name for member in self.overall.members]
+
+    @property
     def results(self) -> dict[str, Result]:
         """The sets of weights to predict with."""
         return self.groups or {"": self.overall}

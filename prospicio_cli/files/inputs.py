@@ -7,9 +7,9 @@ from pathlib import Path
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.hubs import with_hub_defaults
 from prospicio_cli.files.names import find_name, split_argument
-from prospicio_cli.files.roles import ROLES, Roles, named_for, option
+from prospicio_cli.files.roles import ROLES, Roles, named_for
 from prospicio_cli.files.sources import Source, open_source
-from prospicio_cli.settings import Reading
+from prospicio_cli.settings import Reading, flag
 from prospicio_cli.stats.responses import RESPONSES
 
 BY_VARIABLE = "variable"
@@ -62,21 +62,21 @@ class Inputs:
     def _require_named_columns(self) -> None:
         layout = self.reading.layout
         wanted = [("--where", column) for column, _ in self.reading.where]
-        wanted += [(option(role), name) for role in ROLES for name in named_for(layout, role)]
-        for flag, name in wanted:
-            if (flag, name) == ("--by", BY_VARIABLE):
+        wanted += [(flag(role), name) for role in ROLES for name in named_for(layout, role)]
+        for option, name in wanted:
+            if (option, name) == ("--by", BY_VARIABLE):
                 continue
-            sources = [self.truth] if flag == "--target" and self.truth else self.sources
-            if flag in ("--id", "--member", "--value", "--variable"):
+            sources = [self.truth] if option == "--target" and self.truth else self.sources
+            if option in ("--id", "--member", "--value", "--variable"):
                 sources = self.predictions
             spellings = (name, f"keep:{name}")
             if all(
                 find_name(one, source.columns) is None for source in sources for one in spellings
             ):
                 raise InputError(
-                    f"{sources[0].name} has no column {name!r}, which {flag} names; its columns "
+                    f"{sources[0].name} has no column {name!r}, which {option} names; its columns "
                     f"are {listed(sources[0].columns, 12)}.",
-                    fix=f"Correct {flag}.",
+                    fix=f"Correct {option}.",
                 )
 
     def is_by_variable(self, roles: Sequence[Roles]) -> bool:

@@ -1,6 +1,6 @@
 """Reads predictions for a fit to combine. One table is read in batches, at flat memory."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,6 +36,7 @@ from prospicio_cli.files.roles import (
 )
 from prospicio_cli.files.sources import Source
 from prospicio_cli.files.targets import tails
+from prospicio_cli.settings import Layout
 from prospicio_cli.stats.arrays import Ints
 from prospicio_cli.stats.responses import BINARY, MULTICLASS, Response
 
@@ -48,21 +49,40 @@ class NewRows:
     by: tuple[Ints, list[str]] | None
 
 
-class NewRowReader:
-    def __init__(self, fit: Fit, inputs: Inputs, response: Response, carry: bool = False) -> None:
-        """response: what the files hold. It is the fit's own, unless that is log densities.
+@dataclass(frozen=True, kw_only=True)
+class Expected:
+    """What the predictions that a combiner was fitted on say of new ones."""
 
-        carry: add to the ids those other columns of a long file that the id determines.
-        """
+    members: Sequence[str]
+    response: Response
+    variables: Sequence[str]
+    classes: tuple[str, ...]
+    layout: Layout
+    by_column: bool = False  # Whether `layout.by` is a column that the rows need.
+
+    @classmethod
+    def by(cls, fit: Fit, response: Response) -> "Expected":
+        """response: what the files hold. It is the fit's own, unless that is log densities."""
+        return cls(
+            members=fit.members,
+            response=response,
+            variables=fit.variables,
+            classes=fit.classes,
+            layout=fit.layout,
+            by_column=fit.layout.by is not None and not fit.by_variable,
+        )
+
+
+class NewRowReader:
+    def __init__(self, fit: Expected, inputs: Inputs, carry: bool = False) -> None:
+        """carry: add to the ids those other columns of a long file that the id determines."""
         self._carry = carry
-        self.fit, self.inputs, self.response = fit, inputs, response
-        self.members = [member.name for member in fit.overall.members]
+        self.fit, self.inputs, self.response, self.members = fit, inputs, fit.response, fit.members
         reading = inputs.reading
         self._picker = Picker(reading.use, reading.drop)
         plans = map(self._plan, inputs.predictions, names_in_fit(reading.paths, self.members))
         self.plans = [plan for plan in plans if plan]
-        self._by_column = fit.layout.by is not None and not fit.by_variable
-        if self._by_column and not any(plan.roles.of("by") for plan in self.plans):
+        if self.fit.by_column and not any(plan.roles.of("by") for plan in self.plans):
             raise InputError(
                 f"{inputs.predictions[0].name} has no column {fit.layout.by!r}, and the fit has "
                 "weights for each of its values.",
@@ -149,7 +169,13 @@ class NewRowReader:
         return bool(self.fit.classes or find_name(tail, self.fit.variables))
 
     def _request(self, plan: Plan) -> Request:
-        roles = ["id", "member", "variable", *COVARIATE_ROLES, *(["by"] if self._by_column else [])]
+        roles = [
+            "id",
+            "member",
+            "variable",
+            *COVARIATE_ROLES,
+            *(["by"] if self.fit.by_column else []),
+        ]
         raw = plan.roles.columns(roles)
         if self._carry and plan.is_long:
             raw = [column for column in plan.source.columns if column != plan.roles.one("value")]
@@ -180,7 +206,7 @@ class NewRowReader:
             matrix=matrix,
             ids=Keys(written_ids(rows).parts | (carried_columns(rows) if self._carry else {})),
             files=[*rows.pieces, *attach_covariates(self.inputs, self.fit.layout, rows)],
-            by=merge_labels(rows, rows.pieces, "by") if self._by_column else None,
+            by=merge_labels(rows, rows.pieces, "by") if self.fit.by_column else None,
         )
 
     def _place(self, pieces: list[Piece]) -> Placement:

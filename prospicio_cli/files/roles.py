@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.sources import Source
-from prospicio_cli.settings import Layout
+from prospicio_cli.settings import Layout, flag
 
 USUAL_NAMES = {
     "id": ("id",),
@@ -25,10 +25,6 @@ FOLD_ROLES = ("fold", "time_fold")
 KEPT = "keep:"
 
 _ROW_LABEL = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")
-
-
-def option(role: str) -> str:
-    return "--" + role.replace("_", "-")
 
 
 def named_for(layout: Layout, role: str) -> tuple[str, ...]:
@@ -113,7 +109,7 @@ def assign_roles(
         if len(columns) > 1:
             raise InputError(
                 f"{source.name}: the columns {listed(columns)} could each be the {sought[0]}.",
-                fix=f"Choose one with {' or '.join(map(option, sought))}.",
+                fix=f"Choose one with {' or '.join(map(flag, sought))}.",
             )
         return {names[_spelt(column)]: column for column in columns}
 

@@ -46,6 +46,11 @@ METHODS_OF_OPTION = {
 }
 
 
+def flag(field: str) -> str:
+    """The option that sets a field."""
+    return "--" + field.replace("_", "-")
+
+
 def refuse_if(condition: bool, message: str) -> None:
     if condition:
         raise InputError(message, fix="Remove one of these options, or see --help.")
@@ -143,8 +148,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name, methods in METHODS_OF_OPTION.items():
-            flag, needed = f"--{name.replace('_', '-')}", f"--method {' or '.join(methods)}"
-            only_with(flag, getattr(self, name), needed, self.method in methods)
+            needed = f"--method {' or '.join(methods)}"
+            only_with(flag(name), getattr(self, name), needed, self.method in methods)
         only_with("--mpa-share", self.mpa_share, "--rule mpa", self.rule == "mpa")
 
     @property
@@ -172,3 +177,6 @@ class Run:
     json: bool = False
     jobs: int | None = None
     seed: int = 0
+
+    def require_room_for_table(self) -> None:
+        refuse_if(self.json and not self.out, "--json needs -o: the table would also go to stdout.")

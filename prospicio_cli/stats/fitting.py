@@ -63,13 +63,16 @@ class Fitter:
             self.data.members, scores, direction, recipe.min_score, recipe.scope
         )
 
-    def eligible_on(self, side: Side) -> Bools:
-        scores = self.scores(side)
-        return self._at_least_one(self.eligible(scores), scores)
+    def eligible_or_best(self, scores: Floats | None) -> Bools:
+        """A fold on whose fitting side no member passes is still predicted, by the best."""
+        eligible = self.eligible(scores)
+        if not eligible.any() and scores is not None:
+            eligible[best_member(self.data.members, self.scorer.metric.direction * scores)] = True
+        return eligible
 
     def fit(self, sides: Sequence[Side]) -> list[Fitted]:
         scores = [self.scores(side) for side in sides]
-        eligible = [self._at_least_one(self.eligible(score), score) for score in scores]
+        eligible = [self.eligible_or_best(score) for score in scores]
         fits: dict[int, Fitted] = {}
         for first, kept in enumerate(eligible):
             if first not in fits:
@@ -87,12 +90,6 @@ class Fitter:
             stacker = SmoothStacker(*problem, steps) if smooth else QuantileStacker(*problem)
             self._stacker = eligible.tobytes(), stacker
         return self._stacker[1]
-
-    def _at_least_one(self, eligible: Bools, scores: Floats | None) -> Bools:
-        """A fold on whose fitting side no member passes is still predicted, by the best."""
-        if not eligible.any() and scores is not None:
-            eligible[best_member(self.data.members, self.scorer.metric.direction * scores)] = True
-        return eligible
 
     def _fit_among(self, eligible: Bools, sides: list[tuple[Side, Floats | None]]) -> list[Fitted]:
         recipe = self.recipe

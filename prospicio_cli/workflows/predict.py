@@ -39,7 +39,7 @@ def prediction_columns(ids: Keys, outputs: Sequence[str], values: Floats) -> Col
 def write_predictions(fit: Fit, reading: Reading, run: Run, *, long: bool = False) -> None:
     job = Application(fit, reading, run, TABLE_FORMATS, long=long)
     empty: Counter[str] = Counter()
-    long_plan = next((p for p in job.reader.plans if p.shape == "long"), None)
+    long_plan = next((p for p in job.reader.plans if p.is_long), None)
     assumed_lpd = job.response is LPD and not reading.lpd
 
     def formula(

@@ -2,8 +2,7 @@
 
 from dataclasses import fields
 
-from prospicio_cli.files.roles import option
-from prospicio_cli.settings import Reading
+from prospicio_cli.settings import Reading, flag
 
 _FLAGS = {"paths": "PRED", "classes": "--class"}
 
@@ -11,7 +10,7 @@ _FLAGS = {"paths": "PRED", "classes": "--class"}
 def given_options(reading: Reading) -> list[str]:
     """Their flags, apart from those that say how text is spelt."""
     return [
-        _FLAGS.get(field.name) or option(field.name)
+        _FLAGS.get(field.name) or flag(field.name)
         for settings in (reading, reading.layout)
         for field in fields(settings)
         if field.name not in ("layout", "spelling")

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def run_spread(path: Path, reading: Reading, run: Run, *, alpha: float, equal: bool) -> None:
     job = Application(open_fit(path, run.out), reading, run, (*TABLE_FORMATS, ".npy"), equal=equal)
-    if job.is_regression:
+    if job.weights.is_regression:
         raise InputError(
             "A linear fit's coefficients are not shares, so they give no weighted spread.",
             fix="Pass --equal for the plain spread of its members.",

@@ -9,8 +9,7 @@ from prospicio_cli.files.fit import ReadOptions
 from prospicio_cli.files.gaps import Group, complete_groups, split_groups
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.reader import Dataset, Labelled
-from prospicio_cli.files.roles import option
-from prospicio_cli.settings import DENSITY_METHODS, Reading, Recipe, Run, Scoring, only_with
+from prospicio_cli.settings import DENSITY_METHODS, Reading, Recipe, Run, Scoring, flag, only_with
 from prospicio_cli.stats.cells import Cells, Scorer
 from prospicio_cli.stats.fitting import Fitter, WeightSampler
 from prospicio_cli.stats.metrics import Metric, find_metric
@@ -72,8 +71,9 @@ class Training:
         data = self.dataset.data
         only_with("--gap", recipe.gap, "--time-fold", bool(data.folds and data.folds.ordered))
         for name in ("penalty", "max_steps"):
-            flag = option(name)
-            only_with(flag, getattr(recipe, name), "a smooth loss", not data.response.is_quantile)
+            only_with(
+                flag(name), getattr(recipe, name), "a smooth loss", not data.response.is_quantile
+            )
         if not _suits(recipe.method, data.response):
             raise InputError(
                 f"--method {recipe.method} cannot combine {data.response.name} predictions.",

@@ -148,7 +148,7 @@ def _predict_new(
     if new is None and fit is not None:
         write_predictions(fit, reading, run)
         return
-    part = new or read_new_part(study.training, reading, run)
+    part = new or read_new_part(study.training.dataset, reading)
     (combined,) = winner.predict([Trial("test", lambda: study.plan.final, lambda: part)])
     whole = study.training.dataset.data
     values = np.full((len(whole.outputs), part.rows.size), np.nan)

@@ -1,31 +1,17 @@
-"""The weights of an `hstack` fit at given covariates, and `prospicio weights` for such a fit."""
+"""The weights of an `hstack` fit at given covariates."""
 
 import logging
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.alignment import Attached, Rows
-from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.columns import from_numpy
-from prospicio_cli.files.covariate_table import covariate_batches
 from prospicio_cli.files.covariates import Covariate, coded_values, complete_rows, read_covariates
 from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.hierarchy import Hierarchy
-from prospicio_cli.files.reader import written_ids
-from prospicio_cli.files.sources import open_source
-from prospicio_cli.files.writer import Columns, write_table
-from prospicio_cli.report.hstack import coefficients_columns, hstack_summary, hstack_text
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.summary import print_json
-from prospicio_cli.report.weights import INTERVAL, columns_text, weights_columns
-from prospicio_cli.settings import Run, Spelling, refuse_if
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.covariates import Discrete
 from prospicio_cli.stats.hierarchy_weights import posterior_weights
-from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)
 
@@ -95,73 +81,3 @@ class Weigher:
                 discrete.name,
                 listed(new, 3),
             )
-
-
-def run_varying_weights(
-    fit: Fit,
-    run: Run,
-    *,
-    at: str | None,
-    interval: float | None,
-    coefficients: bool,
-    id_columns: tuple[str, ...],
-    spelling: Spelling,
-) -> None:
-    assert fit.hierarchy
-    refuse_if(at is not None and coefficients, "--at and --coefficients exclude each other.")
-    if at is not None:
-        _write_weights_at(fit, run, at, interval, id_columns, spelling)
-        return
-    hierarchy, level = fit.hierarchy, interval or INTERVAL
-    columns = _coefficients(fit, hierarchy, level) if coefficients else weights_columns(fit, level)
-    if run.out or not (run.json or sys.stdout.isatty()):
-        write_table(run.out, [columns])
-    elif not run.json:
-        print(columns_text(columns) if coefficients else hstack_text(fit, hierarchy, level))
-    if run.json:
-        summary = hstack_summary(fit, hierarchy)
-        if coefficients:
-            rows = zip(*(column.to_pylist() for _, column in columns), strict=True)
-            summary["coefficients"] = [dict(zip(dict(columns), row, strict=True)) for row in rows]
-        print_json(summary)
-
-
-def _coefficients(fit: Fit, hierarchy: Hierarchy, level: float) -> Columns:
-    sampled = {row.member for row in hierarchy.coefficients}
-    free = [member.name in sampled for member in fit.overall.members]
-    draws = hierarchy.unpacked()[free, : 1 + len(hierarchy.coding.terms)]
-    bounds = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=2)
-    return coefficients_columns(hierarchy, bounds.reshape(2, -1))
-
-
-def _write_weights_at(
-    fit: Fit,
-    run: Run,
-    path: str,
-    interval: float | None,
-    id_columns: tuple[str, ...],
-    spelling: Spelling,
-) -> None:
-    refuse_if(run.json and not run.out, "--json needs -o: the table would also go to stdout.")
-    use_cpus(run.jobs)
-    source, weigher, written = open_source(path, spelling), Weigher(fit, interval), 0
-    check_output(run.out, [source.path])
-
-    def batches() -> Iterator[Columns]:
-        nonlocal written
-        for rows in covariate_batches(source, fit.layout, id_columns):
-            weights = weigher(rows, rows.pieces)
-            written += rows.count
-            yield [
-                *written_ids(rows).parts.items(),
-                *(
-                    (member.name + suffix, from_numpy(values[position]))
-                    for suffix, values in zip(("", ":lower", ":upper"), weights, strict=False)
-                    for position, member in enumerate(fit.overall.members)
-                ),
-            ]
-
-    with collected_warnings() as warnings:
-        write_table(run.out, batches())
-    if run.json:
-        print_json({"rows": written, "warnings": warnings})

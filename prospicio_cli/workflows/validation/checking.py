@@ -69,7 +69,8 @@ class Checker:
             fitter, data = self.base.fitter(known), new.data
             side, at = fitter.cells.whole, np.searchsorted(checking.rows, new.rows)
             own = member_losses(known.data, [side.admitted])[0]
-            baselines = Baselines(known.data, side, fitter.eligible_on(side), own)
+            eligible = fitter.eligible_or_best(fitter.scores(side))
+            baselines = Baselines(known.data, side, eligible, own)
             for variable in np.flatnonzero(side.seen.any(axis=1)).tolist():
                 present = data.present[variable]
                 blends = np.stack([one[new.label][data.outputs_of(variable)] for one in combined])

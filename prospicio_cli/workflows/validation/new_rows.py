@@ -10,20 +10,22 @@ from prospicio_cli.files.data import Table
 from prospicio_cli.files.gaps import split_groups
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.keys import Keys
-from prospicio_cli.files.new_rows import NewRowReader
+from prospicio_cli.files.new_rows import Expected, NewRowReader
 from prospicio_cli.files.reader import Labelled
-from prospicio_cli.settings import Reading, Recipe, Run, refuse_if
-from prospicio_cli.workflows.stack import fit_stack
-from prospicio_cli.workflows.training import Training
+from prospicio_cli.settings import Reading, refuse_if
 from prospicio_cli.workflows.validation.parts import Part
 
 
-def read_new_part(training: Training, reading: Reading, run: Run) -> Part:
-    dataset = training.dataset
+def read_new_part(dataset: Labelled, reading: Reading) -> Part:
     refuse_if(dataset.by is not None, "With --meta and --by COL, --test is not supported.")
-    # The plain mean's fit names every member, and records how their files are laid out.
-    fit = fit_stack(training, Recipe(method="mean"), run, tuple, [], hold_out=False)
-    reader = NewRowReader(fit, Inputs(reading), dataset.data.response)
+    expected = Expected(
+        members=dataset.data.members,
+        response=dataset.data.response,
+        variables=dataset.data.variables,
+        classes=dataset.classes,
+        layout=dataset.layout,
+    )
+    reader = NewRowReader(expected, Inputs(reading))
     batches = list(reader.batches(dataset.data.members))
     for batch in batches:
         for gap in np.argwhere(np.isnan(batch.matrix.values))[:1]:

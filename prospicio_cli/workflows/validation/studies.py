@@ -10,7 +10,6 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.files.data import Data, Outcome, Table
 from prospicio_cli.files.data_file import DataFile, read_data, read_new_data
 from prospicio_cli.files.data_folds import Dealer
-from prospicio_cli.files.data_rows import id_ranks
 from prospicio_cli.files.file_roles import layout_used
 from prospicio_cli.files.gaps import Group, split_groups
 from prospicio_cli.files.inputs import BY_VARIABLE
@@ -58,9 +57,7 @@ def study_predictions(files: TrainingFiles, asked: Validation, gap: int, seed: i
             raise InputError("--scores has no scores for new folds.", fix="Use --metric instead.")
         classes = np.nan_to_num(whole.truth[0]).astype(np.intp)
         strata = classes if whole.response in (BINARY, MULTICLASS) else None
-        return Dealer(rank=id_ranks(keys), strata=strata, groups=whole.groups).deal(
-            k, streams, chosen
-        )
+        return Dealer(keys=keys, strata=strata, groups=whole.groups).deal(k, streams, chosen)
 
     divider = Divider(
         folds=whole.folds,

@@ -1,41 +1,22 @@
-"""The commands. Each imports its workflow late, so that `--help` loads no NumPy or Arrow."""
+"""The commands that use a fit: `weights`, `predict` and `spread`."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from prospicio_cli.cli.options import (
-    CovariateReadingOptions,
     FitArgument,
-    IdOption,
     RunOptions,
     SpellingOptions,
-    TrainingOptions,
     between_0_and_1,
     once_each,
     option,
 )
-from prospicio_cli.cli.recipe_options import RecipeOptions, ScoringOptions
-from prospicio_cli.cli.validate_command import validate
+from prospicio_cli.cli.reading_options import (
+    CovariateReadingOptions,
+    IdOption,
+)
 from prospicio_cli.settings import only_with, refuse_if
 
 _OUTPUT = "Output"
-
-
-def stack(
-    reading: TrainingOptions, recipe: RecipeOptions, scoring: ScoringOptions, run: RunOptions
-) -> None:
-    """Fit weights to out-of-fold predictions.
-
-    The default weights are not negative, sum to 1 and provably minimise the loss. With folds, the
-    ensemble is also scored on rows that its weights never saw.
-
-    \b
-    Example:
-      prospicio stack oof.csv -o fit.json
-    """
-    from prospicio_cli.workflows.stack import run_stack
-
-    run_stack(reading, recipe, scoring, run)
 
 
 def weights(
@@ -143,6 +124,3 @@ def spread(
     from prospicio_cli.workflows.spread import run_spread
 
     run_spread(fit, reading, run, alpha=alpha, equal=equal)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (stack, validate, weights, predict, spread)

@@ -1,7 +1,6 @@
-"""The command that starts from posterior draws."""
+"""`loo` and its own options."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -59,6 +58,3 @@ def loo(
     run_loo(
         draws, spelling, run, parameter=parameter, r_eff=_efficiency(r_eff), diagnostics=diagnostics
     )
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (loo,)

@@ -1,28 +1,23 @@
-"""The command that draws a fit."""
+"""`report`."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated
 
 from prospicio_cli.cli.options import (
-    COLUMNS,
-    ROWS,
     FitArgument,
     RunOptions,
+)
+from prospicio_cli.cli.reading_options import (
+    CellsOption,
+    CovariatesOption,
     TrainingOptions,
-    option,
 )
 
 
 def report(
     fit: FitArgument,
     reading: TrainingOptions,
-    cells: Annotated[
-        str | None, option(ROWS, "FILE|auto", "Score only the cells that this admits.")
-    ] = None,
-    covariates: Annotated[
-        str | None, option(COLUMNS, "FILE", "A table that holds an hstack fit's covariates.")
-    ] = None,
+    cells: CellsOption = None,
+    covariates: CovariatesOption = None,
     *,
     run: RunOptions,
 ) -> None:
@@ -41,6 +36,3 @@ def report(
     from prospicio_cli.workflows.report import run_report
 
     run_report(fit, replace(reading, covariates=covariates), run, cells=cells)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (report,)

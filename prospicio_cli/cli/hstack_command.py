@@ -1,14 +1,22 @@
-"""The commands that need Stan."""
+"""`hstack` and its own options."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from prospicio_cli.cli.groups import From
-from prospicio_cli.cli.options import RunOptions, TrainingOptions, once_each, option
+from prospicio_cli.cli.options import (
+    OfflineOption,
+    RunOptions,
+    once_each,
+    option,
+)
+from prospicio_cli.cli.reading_options import (
+    CovariatesOption,
+    TrainingOptions,
+)
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.settings import Reading, only_with, refuse_if
+from prospicio_cli.settings import Reading, flag, only_with, refuse_if
 from prospicio_cli.settings.stan import Algorithm, Priors, Sampling, Transform
 
 _COVARIATES = "Covariates"
@@ -34,9 +42,7 @@ def _with_covariates(
     discrete: Annotated[
         list[str] | None, option(_COVARIATES, "COL", "A covariate of labels. Repeatable.")
     ] = None,
-    covariates: Annotated[
-        str | None, option(_COVARIATES, "FILE", "A table that holds them, if PRED does not.")
-    ] = None,
+    covariates: CovariatesOption = None,
 ) -> Reading:
     layout = replace(reading.layout, continuous=once_each(continuous), discrete=once_each(discrete))
     if layout.by is not None:
@@ -85,29 +91,20 @@ def _priors(
 
 
 def _checked_priors(given: dict[str, Any], reading: Reading) -> Priors:
-    pooled = given["partial_pooling"]
+    pooled, unanchored = given["partial_pooling"], given.get("reference") == "none"
     for name, value in given.items():
-        flag, kind = "--" + name.replace("_", "-"), name.rpartition("_")[2]
+        named, kind = flag(name), name.rpartition("_")[2]
         if name.startswith("tau_"):
-            only_with(flag, value, "--partial-pooling", pooled)
-            only_with(
-                flag, value, f"--{kind}", kind == "global" or bool(getattr(reading.layout, kind))
-            )
-        refuse_if(
-            pooled and name.startswith("beta_"), f"{flag} has no effect with --partial-pooling."
-        )
+            only_with(named, value, "--partial-pooling", pooled)
+            if kind != "global":
+                only_with(named, value, flag(kind), bool(getattr(reading.layout, kind)))
+        if name.startswith("beta_"):
+            refuse_if(pooled, f"{named} has no effect with --partial-pooling.")
+        if name in ("alpha_loc", "beta_loc", "tau_mu_global"):
+            refuse_if(unanchored and value != 0, f"{named} has no effect with --reference none.")
         if (name.startswith("tau_") or kind == "scale") and 0 < value < _SMALLEST:
-            raise InputError(f"{flag} {value:g} is too small to compute with.", fix="Use 0.")
-    unanchored = given.get("reference") == "none"
-    for name in (
-        {"alpha_loc", "beta_loc", "tau_mu_global"}.intersection(given) if unanchored else ()
-    ):
-        flag = "--" + name.replace("_", "-")
-        refuse_if(given[name] != 0, f"{flag} has no effect with --reference none.")
+            raise InputError(f"{named} {value:g} is too small to compute with.", fix="Use 0.")
     return Priors(**given)
-
-
-Offline = Annotated[bool, option(None, None, "Never download CmdStan.", "--offline")]
 
 
 def _sampling(
@@ -131,7 +128,7 @@ def _sampling(
     allow_unconverged: Annotated[
         bool, option(_SAMPLING, None, "Keep a fit that cannot be trusted.", "--allow-unconverged")
     ] = False,
-    offline: Offline = False,
+    offline: OfflineOption = False,
 ) -> Sampling:
     return Sampling(**locals())
 
@@ -167,21 +164,3 @@ def hstack(
 
     transform = transform or "standardize"
     run_hstack(reading, checked, sampling, run, transform=transform, save_draws=save_draws)
-
-
-def setup(offline: Offline = False, *, run: RunOptions) -> None:
-    """Find or install CmdStan, and compile the models.
-
-    `hstack` does this on first use. Run it ahead of time on a login node or in a container build.
-    It writes only to the cache, which PROSPICIO_CACHE moves.
-
-    \b
-    Example:
-      prospicio setup
-    """
-    from prospicio_cli.workflows.setup import run_setup
-
-    run_setup(run, offline=offline)
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (hstack, setup)

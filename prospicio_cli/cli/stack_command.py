@@ -1,0 +1,26 @@
+"""`stack`."""
+
+from prospicio_cli.cli.options import (
+    RunOptions,
+)
+from prospicio_cli.cli.reading_options import (
+    TrainingOptions,
+)
+from prospicio_cli.cli.recipe_options import RecipeOptions, ScoringOptions
+
+
+def stack(
+    reading: TrainingOptions, recipe: RecipeOptions, scoring: ScoringOptions, run: RunOptions
+) -> None:
+    """Fit weights to out-of-fold predictions.
+
+    The default weights are not negative, sum to 1 and provably minimise the loss. With folds, the
+    ensemble is also scored on rows that its weights never saw.
+
+    \b
+    Example:
+      prospicio stack oof.csv -o fit.json
+    """
+    from prospicio_cli.workflows.stack import run_stack
+
+    run_stack(reading, recipe, scoring, run)
