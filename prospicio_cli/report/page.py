@@ -7,12 +7,13 @@ from typing import Any
 
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.roles import ROLES, named_for, option
+from prospicio_cli.files.roles import ROLES, named_for
 from prospicio_cli.report.page_checks import checks
 from prospicio_cli.report.page_content import Content
 from prospicio_cli.report.page_hstack import diagnostics
 from prospicio_cli.report.page_markup import Html, document, heading, paragraph, table, warning
 from prospicio_cli.report.page_weights import cuts, groups, held_out, weights
+from prospicio_cli.settings import flag
 
 _MOST_WARNINGS = 5
 
@@ -69,7 +70,7 @@ def _fitting_options(fit: Fit) -> Iterator[str]:
     for group in settings:
         for field in fields(group):
             if (value := getattr(group, field.name)) != field.default:
-                yield from [option(field.name)] + ([] if value is True else [str(value)])
+                yield from [flag(field.name)] + ([] if value is True else [str(value)])
 
 
 def _reading_options(fit: Fit) -> Iterator[str]:

@@ -25,7 +25,8 @@ from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.calibration import calibrate
 from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
 from prospicio_cli.stats.responses import BINARY, LPD
-from prospicio_cli.workflows.applying import response_of_files, stored_combiner
+from prospicio_cli.workflows.applying import response_of_files
+from prospicio_cli.workflows.stored_weights import StoredWeights
 from prospicio_cli.workflows.training import Training, TrainingFiles
 from prospicio_cli.workflows.varying_weights import Weigher
 
@@ -161,7 +162,7 @@ def _parts(
             f"{listed(data.members)}.",
             fix="Give each as a column or as NAME=PATH, and use --missing drop-rows for gaps.",
         )
-    combiner = stored_combiner(fit, result, shares, data.members)
+    combiner = StoredWeights(fit, equal=False).combiner(group.label or "", data.members)
     admitted = training.cells(group).whole.admitted
     if fit.hierarchy:
         may_drop = training.files.reading.missing == "drop-rows"
