@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.frames import Frame
-from prospicio_cli.files.keys import Keys, joint_rows, lines_of, read_keys, require_unique
+from prospicio_cli.files.keys import Keys, joint_rows, read_keys, require_unique
 from prospicio_cli.files.long_lines import POSITION
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.roles import Roles
@@ -62,24 +62,6 @@ class Rows:
         return first.frame.rows + 1 if own else np.arange(self.count) + 1
 
 
-def in_order_of(first: Piece, keys: Keys | None, piece: Piece) -> Piece:
-    """`piece` in the first's row order, sharing the columns that then agree, to save their memory.
-
-    A piece that does not hold just the first's ids stays as it is, for `align` to join or refuse.
-    """
-    if first.plan.is_long or piece.plan.is_long:
-        return piece
-    frame, own = piece.frame, read_keys(piece.frame, piece.plan.roles.of("id"))
-    if keys and own and not (len(keys.parts) == len(own.parts) and keys.parts == own.parts):
-        if (lines := lines_of(keys, own)) is None:
-            return piece
-        frame = frame.take(lines)
-    for name, column in frame.raw.items():
-        if name in first.frame.raw and column.equals(first.frame.raw[name]):
-            frame.raw[name] = first.frame.raw[name]
-    return replace(piece, frame=frame)
-
-
 def align(
     pieces: Sequence[Piece], repeat_of: Callable[[Piece], Ints] | None = None, *, whole: bool = True
 ) -> Rows:
@@ -87,7 +69,7 @@ def align(
 
     whole: False for one batch of a single file, whose repeated ids are looked for elsewhere.
     """
-    keys = [read_keys(piece.frame, piece.plan.roles.of("id")) for piece in pieces]
+    keys = _keys_of_each(pieces)
     keyed = [(piece, key) for piece, key in zip(pieces, keys, strict=True) if key is not None]
     for piece, key in keyed:
         if len(key.parts) != len(keyed[0][1].parts):
@@ -124,6 +106,19 @@ def align(
     return Rows(count=count, keys=union, pieces=attached)
 
 
+def _keys_of_each(pieces: Sequence[Piece]) -> list[Keys | None]:
+    """Ids that pieces share are read only once."""
+    known: dict[tuple[int, ...], Keys | None] = {}
+    keys = []
+    for piece in pieces:
+        columns = piece.plan.roles.of("id")
+        identity = tuple(id(piece.frame.raw[column]) for column in columns.values())
+        if identity not in known:
+            known[identity] = read_keys(piece.frame, columns)
+        keys.append(known[identity])
+    return keys
+
+
 def _attached(piece: Piece, rows: Ints | slice) -> Attached:
     entries = None
     if piece.entries:
@@ -136,7 +131,7 @@ def _attached(piece: Piece, rows: Ints | slice) -> Attached:
 def _is_shuffled(file: Attached) -> bool:
     if file.roles.is_long:
         return False
-    return not isinstance(file.rows, slice) or bool((np.diff(file.frame.rows) < 0).any())
+    return not isinstance(file.rows, slice) or file.frame.is_reordered
 
 
 def _require_length(frame: Frame, count: int, reference: Frame) -> None:

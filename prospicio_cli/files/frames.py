@@ -30,6 +30,7 @@ class Frame:
     faults: dict[str, InputError] = field(default_factory=dict)
     # Likewise the raw columns in which a long file gives an id more than one value.
     clashes: dict[str, InputError] = field(default_factory=dict)
+    is_reordered: bool = False  # To match another file.
 
     def __len__(self) -> int:
         return self.rows.size

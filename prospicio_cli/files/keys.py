@@ -5,7 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -39,19 +39,14 @@ class Keys:
         return Keys({name: self.parts[name] for name in names})
 
     def equals(self, other: "Keys") -> bool:
-        return all(part.equals(other.parts[name]) for name, part in self.parts.items())
+        pairs = ((part, other.parts[name]) for name, part in self.parts.items())
+        return all(own is others or own.equals(others) for own, others in pairs)
 
     def describe(self, row: int) -> str:
         texts = [
             repr(arrow.as_text(part[row : row + 1])[0].as_py()) for part in self.parts.values()
         ]
         return f"id {texts[0]}" if len(texts) == 1 else f"id ({', '.join(texts)})"
-
-    @cached_property
-    def by_hash(self) -> Ints:
-        """The rows in order of their hashes' top 48 bits, by three radix passes."""
-        digits = self.hashes().view(np.uint16).reshape(-1, 4)
-        return np.lexsort(tuple(np.ascontiguousarray(digits.T[1:])))
 
     def hashes(self) -> Hashes:
         """Equal for equal ids. Sorting these is several times faster than hashing the text."""
@@ -113,16 +108,6 @@ def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
     pieces = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
     rows_of = dict(zip(map(id, distinct), pieces, strict=True))
     return [rows_of.get(id(one), pieces[0]) for one in keys], together.take(first)
-
-
-def lines_of(wanted: Keys, offered: Keys) -> Ints | None:
-    """The line of `offered` that holds each wanted id, if the two hold the same ids once each."""
-    if len(wanted) != len(offered) or list(wanted.parts) != list(offered.parts):
-        return None
-    # Rows of equal rank by hash are the same row. Comparing the ids themselves proves it.
-    lines = np.empty(len(wanted), dtype=np.intp)
-    lines[wanted.by_hash] = offered.by_hash
-    return lines if offered.take(lines).equals(wanted) else None
 
 
 def _are_unique(keys: Keys) -> bool:

@@ -27,7 +27,7 @@ from prospicio_cli.files.pieces import (
 from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
 from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
-from prospicio_cli.files.reader import attach_covariates, read_piece, report_roles, written_ids
+from prospicio_cli.files.reader import attach_covariates, read_pieces, report_roles, written_ids
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
     USUAL_NAMES,
@@ -126,8 +126,7 @@ class NewRowReader:
         if not plans:
             raise self.absent(members)
         if not self.streams:
-            pieces = (read_piece(plan, self._request(plan), self._picker) for plan in plans)
-            yield self._assemble(list(filter(None, pieces)), members)
+            yield self._assemble(read_pieces(plans, self._request, self._picker), members)
         elif plans[0].is_long:
             plan = plans[0]
             self._pivot = self._pivot or Pivot(plan, self._request(plan), self._picker)

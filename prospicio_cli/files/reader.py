@@ -3,18 +3,19 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
-from prospicio_cli.files.alignment import Attached, Rows, align, in_order_of, merge, merge_labels
+from prospicio_cli.files.alignment import Attached, Rows, align, merge, merge_labels
 from prospicio_cli.files.columns import TOLERANCE, from_numpy
 from prospicio_cli.files.file_roles import fold_roles, layout_used, prediction_roles, side_roles
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.keys import Keys, read_keys
+from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.matrix import Matrix, fill_matrix
 from prospicio_cli.files.names import file_names
 from prospicio_cli.files.pieces import (
@@ -37,6 +38,7 @@ from prospicio_cli.files.roles import (
     assign_roles,
     is_row_label,
 )
+from prospicio_cli.files.same_order import SameOrder
 from prospicio_cli.files.targets import (
     Targets,
     read_side_file,
@@ -46,7 +48,7 @@ from prospicio_cli.files.targets import (
 )
 from prospicio_cli.settings import Layout, Reading, only_with
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.responses import LPD
 from prospicio_cli.stats.splits import Folds
@@ -168,32 +170,36 @@ def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
         roles = prediction_roles(source, inputs, truth_roles)
         plans.append(plan_file(source, name, roles, reading, picker, alone=inputs.is_one_table))
 
+    def request(plan: Plan) -> Request:
+        return plan.request(reading, plan.roles.columns([r for r in ROLES if r != "value"]))
+
+    repeated = bool(reading.folds_per_repeat)
+    pieces = read_pieces(list(filter(None, plans)), request, picker, repeated=repeated)
+    return with_distinct_members(pieces, picker)
+
+
+def read_pieces(
+    plans: Sequence[Plan],
+    request: Callable[[Plan], Request],
+    picker: Picker,
+    *,
+    repeated: bool = False,
+) -> list[Piece]:
+    """Without the long files of which no member is picked."""
+
+    def read_wide(plan: Plan) -> Piece:
+        return wide_piece(plan, request(plan).read())
+
     def read(plan: Plan) -> Piece | None:
-        request = plan.request(
-            reading, plan.roles.columns([role for role in ROLES if role != "value"])
-        )
-        return read_piece(plan, request, picker, repeated=bool(reading.folds_per_repeat))
+        if plan.is_long:
+            return Pivot(plan, request(plan), picker, repeated=repeated).whole()
+        return order.read(partial(read_wide, plan)) if order else read_wide(plan)
 
-    waiting = (plan for plan in plans if plan)
-    if (first := next(filter(None, map(read, waiting)), None)) is None:
-        return with_distinct_members([], picker)
-    keys = read_keys(first.frame, first.plan.roles.of("id")) if plans[1:] else None
-
-    def read_in_order(plan: Plan) -> Piece | None:
-        piece = read(plan)
-        return piece and in_order_of(first, keys, piece)
-
-    others = filter(None, ordered_map(read_in_order, list(waiting)))
-    return with_distinct_members([first, *others], picker)
-
-
-def read_piece(
-    plan: Plan, request: Request, picker: Picker, *, repeated: bool = False
-) -> Piece | None:
-    """None for a long file of which no member is picked."""
-    if plan.is_long:
-        return Pivot(plan, request, picker, repeated=repeated).whole()
-    return wide_piece(plan, request.read())
+    order: SameOrder | None = None
+    first = read(plans[0]) if plans else None
+    if first and plans[1:] and not first.plan.is_long:
+        order = SameOrder(first)
+    return list(filter(None, [first, *ordered_map(read, plans[1:], AT_ONCE)]))
 
 
 def _spare_responses(pieces: Sequence[Piece]) -> list[str]:

@@ -4,7 +4,7 @@ Presence is `p >= cut`. Arrays are (n_members, n_rows) unless they say otherwise
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,28 +12,24 @@ from prospicio_cli.stats.arrays import Bools, Floats, Ints
 
 MPA_SHARE = 0.9
 
-
-def _descending(probabilities: Floats) -> Ints:
-    """Flat positions that put each row in descending order.
-
-    Two radix passes over the float32 bits nearly sort it, and a merge sort of nearly sorted values
-    is quick. On some processors that is three times as fast as `argsort`.
-    """
-    starts = np.arange(0, probabilities.size, probabilities.shape[1])[:, None]
-    bits = ~probabilities.astype(np.float32, order="C").view(np.uint32)
-    order: Ints = np.argsort(bits.astype(np.uint16), axis=1, kind="stable") + starts
-    for key in ((bits >> 16).astype(np.uint16), np.negative(probabilities, order="C")):
-        order = order.take(np.argsort(key.take(order), axis=1, kind="stable") + starts)
-    return order
+_argsort = partial(np.argsort, kind="stable")
 
 
 class Ranking:
     """Each member's rows from its highest prediction down. One sort serves many sweeps."""
 
     def __init__(self, predicted: Floats) -> None:
-        flat = _descending(predicted)
-        self.order: Ints = flat - np.arange(0, predicted.size, predicted.shape[1])[:, None]
+        # Two radix passes sort probabilities to 32 bits, on some processors three times as fast as
+        # `argsort`. Where that leaves any out of order, a merge sort of what is nearly sorted.
+        starts = np.arange(0, predicted.size, predicted.shape[1])[:, None]
+        bits = ~np.multiply(predicted, 2**32 - 2, order="C").astype(np.uint32)
+        flat = _argsort(bits.astype(np.uint16)) + starts
+        flat = flat.take(_argsort((bits >> 16).astype(np.uint16).take(flat)) + starts)
         self.cuts: Floats = predicted.take(flat)
+        for member in np.flatnonzero((self.cuts[:, 1:] > self.cuts[:, :-1]).any(axis=1)):
+            exact = _argsort(-self.cuts[member])
+            flat[member], self.cuts[member] = flat[member, exact], self.cuts[member, exact]
+        self.order: Ints = flat - starts
         # Tied rows are decided together, so only the last of a run is a possible cut.
         self.is_cut: Bools = np.ones(predicted.shape, dtype=bool)
         np.not_equal(self.cuts[:, 1:], self.cuts[:, :-1], out=self.is_cut[:, :-1])
@@ -151,9 +147,8 @@ class Sweep:
         if self.ranking.has_ties:
             merit[~self.ranking.is_cut] = -np.inf
         best = merit.argmax(axis=1)
-        if (
-            _pick(merit, best) <= 0
-        ).any():  # Calling no row at all also has no merit, but is no cut.
+        # Calling no row at all also has no merit, but is no cut.
+        if (_pick(merit, best) <= 0).any():
             best = np.where(self.called > 0, merit, -np.inf).argmax(axis=1)
         return _pick(self.ranking.cuts, best)
 

@@ -301,3 +301,14 @@ def test_files_that_do_not_line_up_are_refused(cli, write):
     cli.refuses(
         "stack", write("p.csv", without(P, "y")), "--truth", "t.csv", naming=["t.csv", "'1e1'"]
     )
+
+
+@pytest.mark.parametrize("folds", [[1, 2] * 50, ["b", "a"] * 50], ids=["shared", "its own"])
+def test_a_bad_value_in_a_shuffled_file_is_named_by_that_files_row(cli, write, folds):
+    ids, values = np.array([f"r{n}" for n in range(100)]), np.linspace(0, 1, 100)
+    write("a.csv", id=ids, fold=[1, 2] * 50, y=values**2, p=values)
+    order = np.random.default_rng(0).permutation(100)
+    bad = np.where(np.arange(100) == 41, np.inf, values[order] / 2)
+    write("b.csv", id=ids[order], fold=np.array(folds)[order], p=bad)
+    naming = ["b.csv", "data row 42", f"'r{order[41]}'"]
+    cli.refuses("stack", "a.csv", "b.csv", naming=naming)
