@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from prospicio_cli.files.checks import check_row_weights
 from prospicio_cli.files.columns import Column
 from prospicio_cli.files.data import Data, Table
 from prospicio_cli.files.data_folds import Dealer, Groups, read_data_folds
-from prospicio_cli.files.data_rows import DataRows, id_ranks, read_rows, require_column
+from prospicio_cli.files.data_rows import DataRows, read_rows, require_column
 from prospicio_cli.files.data_targets import read_targets
 from prospicio_cli.files.features import read_feature, read_feature_like
 from prospicio_cli.files.inputs import Inputs
@@ -25,6 +25,7 @@ from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading
 from prospicio_cli.stats.arrays import Bools, Ints
 from prospicio_cli.stats.fold_making import number_strata
+from prospicio_cli.stats.parallel import ordered_map
 from prospicio_cli.stats.splits import Folds
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class DataFile:
         # Of several binary responses, the rarest is the one that a fold is likeliest to lack.
         target = truth[int(truth.sum(axis=1).argmin())]
         return Dealer(
-            rank=id_ranks(self.rows.keys),
+            keys=self.rows.keys,
             strata=number_strata(target, 1) if outcome.is_categorical else None,
             groups=self.groups.of_row if self.groups else None,
         )
@@ -84,11 +85,10 @@ def read_data(
     named = {find_column(name, source.columns) for m in members for name in m.features or ()}
     wanted = named.union(defaults if any(m.features is None for m in members) else ())
     barred = rows.roles.columns(["target", *FOLD_ROLES])
-    features = {
-        column: read_feature(rows.frame, column)
-        for column in source.columns
-        if column in wanted and column not in barred
-    }
+    columns = [column for column in source.columns if column in wanted and column not in barred]
+    features = dict(
+        zip(columns, ordered_map(partial(read_feature, rows.frame), columns), strict=True)
+    )
     data = Data(
         table=Table(keys=rows.keys, features=features),
         outcome=outcome,

@@ -2,19 +2,21 @@
 
 import logging
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.alignment import Attached, attach
-from prospicio_cli.files.data_rows import DataRows, read_filled, required_labels
+from prospicio_cli.files.data_rows import DataRows, id_order, read_filled, required_labels
 from prospicio_cli.files.fold_labels import fold_positions
+from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.roles import FOLD_ROLES, assign_roles, is_row_label
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.fold_making import deal_folds
+from prospicio_cli.stats.fold_making import deal_groups, deal_rows, dense
 from prospicio_cli.stats.splits import Folds
 
 log = logging.getLogger(__name__)
@@ -30,23 +32,35 @@ class Groups:
 class Dealer:
     """Makes folds of any subset of the rows."""
 
-    rank: Ints
+    keys: Keys
     strata: Ints | None = None
     groups: Ints | None = None
 
+    @cached_property
+    def _by_id(self) -> Ints:
+        return id_order(self.keys)
+
     def deal(self, k: int, seed: tuple[int, ...], rows: Ints | None = None) -> Folds:
         """The result covers `rows`, in their order."""
-        chosen = slice(None) if rows is None else rows
-        rank = self.rank[chosen]
-        strata = None if self.strata is None else self.strata[chosen]
-        groups = None if self.groups is None else self.groups[chosen]
-        units = rank.size if groups is None else np.unique(groups).size
-        if units < k:
-            raise InputError(
-                f"{counted(units, 'row' if groups is None else 'group')} cannot fill {k} folds.",
-                fix="Ask for fewer folds" + ("." if groups is None else ", or check the groups."),
-            )
-        return deal_folds(rank, k, np.random.default_rng(seed), strata=strata, groups=groups)
+        rows = np.arange(len(self.keys)) if rows is None else rows
+        strata = np.zeros(rows.size, dtype=np.intp) if self.strata is None else self.strata[rows]
+        rng = np.random.default_rng(seed)
+        if self.groups is not None:
+            groups = dense(self.groups[rows])
+            _require_enough(int(groups.max(initial=-1)) + 1, "group", k, ", or check the groups")
+            return deal_groups(groups, strata, k, rng)
+        _require_enough(rows.size, "row", k)
+        place = np.full(len(self.keys), -1)
+        place[rows] = np.arange(rows.size)
+        by_id = place[self._by_id]
+        return deal_rows(by_id[by_id >= 0], strata, k, rng)
+
+
+def _require_enough(count: int, unit: str, k: int, other_fix: str = "") -> None:
+    if count < k:
+        raise InputError(
+            f"{counted(count, unit)} cannot fill {k} folds.", fix=f"Ask for fewer folds{other_fix}."
+        )
 
 
 def read_data_folds(
@@ -113,5 +127,5 @@ def _attach_folds(data: DataRows, source: Source, reading: Reading) -> tuple[Att
             fix="Give prospicio folds the same --id.",
         )
     frame, _ = read_filled(source)
-    repeat_of = None if repeat is None else required_labels(frame, repeat, "repeat")[0]
+    repeat_of = required_labels(frame, repeat, "repeat", natural=True)[0] if repeat else None
     return attach(data.rows, frame, roles, repeat_of), repeat_of

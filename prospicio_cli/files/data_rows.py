@@ -1,5 +1,6 @@
 """The rows of a data file with their ids, and columns of it as codes that ignore row order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,21 +48,31 @@ def require_column(source: Source, flag: str, name: str) -> str:
     return column
 
 
-def read_filled(source: Source, where: Where = ()) -> tuple[Frame, Ints]:
-    """Every column of the rows that hold anything, and those rows' numbers, from 1."""
-    request = Request(source=source, raw=source.columns, where=where)
+def read_filled(
+    source: Source, where: Where = (), columns: Sequence[str] = ()
+) -> tuple[Frame, Ints]:
+    """The rows that hold anything, and their numbers from 1. columns: by default, all."""
+    request = Request(
+        source=source, raw=list(dict.fromkeys(columns or source.columns)), where=where
+    )
     frame = request.read()
     blank = np.ones(len(frame), dtype=bool)
     for column in frame.raw.values():
         if blank.any():
             blank &= arrow.is_blank(column)
+    if blank.any() and len(frame.raw) < len(source.columns):
+        return read_filled(source, where)  # Only the other columns can tell if those are empty.
     if blank.all():
         raise request.no_rows()
     return frame.keep(~blank), (frame.rows + 1 - np.cumsum(blank))[~blank]
 
 
-def read_rows(source: Source, roles: Roles, where: Where = ()) -> DataRows:
-    frame, numbers = read_filled(source, where)
+def read_rows(
+    source: Source, roles: Roles, where: Where = (), only: Sequence[str] | None = None
+) -> DataRows:
+    """only: the columns to read besides the id, if not all."""
+    columns = [] if only is None else [*roles.columns(["id"]), *only] or source.columns[:1]
+    frame, numbers = read_filled(source, where, columns)
     keys = read_keys(frame, roles.of("id")) or row_numbers(numbers)
     (codes,), distinct = joint_rows([keys])
     if (lines := first_repeat(codes, len(distinct))) is not None:
@@ -74,19 +85,24 @@ def read_rows(source: Source, roles: Roles, where: Where = ()) -> DataRows:
     return DataRows(frame=frame, roles=roles, keys=keys)
 
 
-def id_ranks(keys: Keys) -> Ints:
-    """Each row's place among the ids as text, which is the same in CSV and in Parquet."""
+def id_order(keys: Keys) -> Ints:
+    """The rows in order of their ids as text, which is the same in CSV and in Parquet."""
     texts = [arrow.as_text(part) for part in keys.parts.values()]
     table = pa.Table.from_arrays(texts, [str(position) for position in range(len(texts))])
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
-    return np.argsort(arrow.to_numpy(order, np.uint64))
+    return arrow.to_numpy(order, np.uint64).astype(np.intp)
 
 
-def sorted_labels(frame: Frame, column: str) -> tuple[Ints, list[str]]:
-    """Each row's position in the column's sorted labels; -1 where it has none."""
+def sorted_labels(frame: Frame, column: str, *, natural: bool = False) -> tuple[Ints, list[str]]:
+    """Each row's position in the column's sorted labels; -1 where it has none.
+
+    natural: puts 2 before 10, which is slow for many labels and matters only if users see it.
+    """
     codes, texts = frame.labels(column)
     spelt = [arrow.as_label(text) for text in texts]
-    labels = sorted(set(spelt) - GAPS, key=lambda label: (natural_order(label), label))
+    labels = sorted(set(spelt) - GAPS)
+    if natural:
+        labels.sort(key=natural_order)
     position = {label: index for index, label in enumerate(labels)}
     return np.array([*(position.get(label, -1) for label in spelt), -1])[codes], labels
 
@@ -100,7 +116,9 @@ def require_filled(frame: Frame, column: str, empty: Bools, what: str) -> None:
         )
 
 
-def required_labels(frame: Frame, column: str, what: str) -> tuple[Ints, list[str]]:
-    codes, labels = sorted_labels(frame, column)
+def required_labels(
+    frame: Frame, column: str, what: str, *, natural: bool = False
+) -> tuple[Ints, list[str]]:
+    codes, labels = sorted_labels(frame, column, natural=natural)
     require_filled(frame, column, codes < 0, what)
     return codes, labels

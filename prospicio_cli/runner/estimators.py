@@ -4,7 +4,8 @@ import importlib
 import inspect
 import sys
 from collections.abc import Callable
-from functools import reduce
+from contextlib import suppress
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.columns import as_label
-from prospicio_cli.files.data import Data, Outcome, Table
+from prospicio_cli.files.data import Data, Outcome, Table, number_table
 from prospicio_cli.files.member_code import is_installed
 from prospicio_cli.files.members import Estimator, Member
 from prospicio_cli.stats.arrays import Floats
@@ -57,8 +58,8 @@ def _is_xgboost(estimator: Any) -> bool:
 
 def examine(member: Member, model: Estimator, *, has_weights: bool) -> bool:
     """Whether it is a classifier. Raises whatever would stop every one of its tasks."""
-    importlib.import_module("pandas")  # Once here, and not again in each task.
     estimator = _maker(member, model)(**model.params)
+    _warm_up(with_sklearn="sklearn" in sys.modules)
     predicts = hasattr(estimator, "predict") or hasattr(estimator, "predict_proba")
     if not (hasattr(estimator, "fit") and predicts):
         raise InputError(f"{type(estimator).__name__} lacks fit, or predict and predict_proba")
@@ -72,6 +73,15 @@ def examine(member: Member, model: Estimator, *, has_weights: bool) -> bool:
         ):
             raise InputError("its fit takes no sample_weight; set weighted = false to go without")
     return _is_classifier(estimator)
+
+
+@cache
+def _warm_up(*, with_sklearn: bool) -> None:
+    """Libraries import much on first use. Done before the fork, that is not paid in every task."""
+    frame = _frame(number_table(["x"], np.zeros((1, 2))))
+    if with_sklearn:
+        with suppress(Exception):  # A member may have set it up to refuse even this.
+            importlib.import_module("sklearn.utils").check_array(frame)
 
 
 def predict_with_estimator(
@@ -111,15 +121,15 @@ def predict_with_estimator(
     return np.concatenate(outputs)
 
 
+def _frame(table: Table) -> Any:
+    columns = pa.Table.from_arrays(list(table.features.values()), list(table.features))
+    frame = columns.to_pandas(date_as_object=False, use_threads=False)
+    return frame.reindex(range(len(table)))  # A table of no columns forgets its length.
+
+
 def _frames(train: Table, test: Table, *, as_category: bool) -> tuple[Any, Any]:
     pandas: Any = importlib.import_module("pandas")
-    known, new = (
-        pandas.DataFrame(
-            {name: column.to_pandas(date_as_object=False) for name, column in t.features.items()},
-            index=pandas.RangeIndex(len(t)),
-        )
-        for t in (train, test)
-    )
+    known, new = _frame(train), _frame(test)
     for name, column in train.features.items():
         if as_category and column.type == pa.string():
             # Levels that only the test rows have come last, and the fit never learns of them.

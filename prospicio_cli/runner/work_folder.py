@@ -3,6 +3,7 @@
 Correctness rests on renaming whole files into place. Locks only save work and disk space.
 """
 
+import hashlib
 import pickle
 import re
 import secrets
@@ -20,6 +21,7 @@ import numpy as np
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.atomic import whole_output
 from prospicio_cli.files.data import Data, Table
+from prospicio_cli.files.members import Member
 from prospicio_cli.runner.tasks import Job, Task
 from prospicio_cli.stats.arrays import Floats
 
@@ -27,6 +29,10 @@ from prospicio_cli.stats.arrays import Floats
 def slug(text: str) -> str:
     """Text that is safe in a file name, an argument list and a script. It need not be unique."""
     return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:40] or "member"
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,20 @@ class WorkFolder:
     def save(self, task: Task, values: Floats, *, reusable: bool) -> None:
         with whole_output(self.result(task.key, reusable=reusable)) as file:
             np.save(file, values)
+
+    def is_classifier(self, member: Member) -> bool | None:
+        """None if no run has found out, which takes the import of the member's library."""
+        return next((kind for kind in (True, False) if self._kind(member, kind).exists()), None)
+
+    def note_kind(self, member: Member, *, is_classifier: bool) -> None:
+        """Does nothing where there is no work folder yet."""
+        with suppress(OSError):
+            (path := self._kind(member, is_classifier)).parent.mkdir(exist_ok=True)
+            path.touch()
+
+    def _kind(self, member: Member, is_classifier: bool) -> Path:
+        kind = "classifier" if is_classifier else "regressor"
+        return self.path / "members" / f"{digest(member.identity())}.{kind}"
 
     @contextmanager
     def local_batch(self) -> Iterator["Batch"]:

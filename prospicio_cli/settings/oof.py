@@ -50,6 +50,20 @@ class Folding:
         for option, given in drawn.items():
             refuse_if(bool(fixed and given), f"{option} has no effect with {fixed}.")
 
+    @property
+    def is_ordered(self) -> bool:
+        return bool(self.time) and not self.unordered
+
+    @property
+    def columns(self) -> dict[str, str | None]:
+        """By the option that names each."""
+        return {
+            "--stratify": self.stratify,
+            "--group": self.group,
+            "--per": self.per,
+            "--time": self.time,
+        }
+
 
 @dataclass(frozen=True, kw_only=True)
 class Execution:

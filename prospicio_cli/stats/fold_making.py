@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.splits import Folds, make_splits, rows_by_code
+from prospicio_cli.stats.splits import Folds, make_splits, order_by_code, rows_by_code
 
 _MOST_BANDS = 20
+_SINGLE_TURNS = 2000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,43 +42,49 @@ def numbered(of_row: Ints, *, ordered: bool = False) -> Folds:
     return Folds(labels=labels, of_row=of_row, ordered=ordered)
 
 
-def deal_folds(
-    rank: Ints,
-    k: int,
-    rng: np.random.Generator,
-    *,
-    strata: Ints | None = None,
-    groups: Ints | None = None,
-) -> Folds:
-    """`k` folds of nearly one size, with each stratum spread evenly and each group kept whole.
+def deal_rows(by_id: Ints, strata: Ints, k: int, rng: np.random.Generator) -> Folds:
+    """`k` folds of nearly one size, with each stratum spread evenly. Needs k rows.
 
-    rank: (n_rows,) the rows' places in an order that does not depend on the file's.
-    strata, groups: (n_rows,) codes that do not depend on it either. Needs k groups, or k rows.
+    by_id: the rows, in an order that does not depend on the file's.
+    strata: (n_rows,) codes from 0 that do not depend on it either.
     """
-    strata = np.zeros(rank.size, dtype=np.intp) if strata is None else dense(strata)
-    if groups is not None:
-        return numbered(_deal_groups(dense(groups), strata, k, rng))
-    shuffled = np.argsort(rank)[rng.permutation(rank.size)]
-    in_turn = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    of_row = np.empty(rank.size, dtype=np.intp)
-    of_row[in_turn] = np.arange(rank.size) % k
+    shuffled = by_id[rng.permutation(by_id.size)]
+    in_turn = shuffled[order_by_code(strata[shuffled])]
+    of_row = np.empty(by_id.size, dtype=np.intp)
+    of_row[in_turn] = np.arange(by_id.size) % k
     return numbered(of_row)
 
 
-def _deal_groups(groups: Ints, strata: Ints, k: int, rng: np.random.Generator) -> Ints:
-    """Gives each group to the fold that is shortest of its strata, large groups first."""
+def deal_groups(groups: Ints, strata: Ints, k: int, rng: np.random.Generator) -> Folds:
+    """Gives each group to the fold that is shortest of its strata, large groups first.
+
+    groups: (n_rows,) dense codes, k or more, that do not depend on the file's order.
+    """
     sizes, totals = np.bincount(groups), np.bincount(strata)
     # Without the jitter, groups of unequal sizes would fall the same way in every repeat.
     order = np.argsort(-sizes * rng.uniform(0.5, 1.5, sizes.size), kind="stable")
-    rows_of = rows_by_code(groups, sizes.size)
+    turn = np.empty(sizes.size, dtype=np.intp)
+    turn[order] = _turns(sizes[order], max(_SINGLE_TURNS, 20 * k))
     shares, filled = np.zeros((k, totals.size)), np.zeros(k)
-    fold_of = np.empty(sizes.size, dtype=np.intp)
-    for group in order.tolist():
-        counts = np.bincount(strata[rows_of[group]], minlength=totals.size)
-        fold_of[group] = fold = np.lexsort((filled, shares @ counts))[0]
-        shares[fold] += counts / totals
-        filled[fold] += sizes[group]
-    return fold_of[groups]
+    of_row = np.empty(groups.size, dtype=np.intp)
+    for rows in rows_by_code(turn[groups], int(turn.max()) + 1):
+        present, counts = np.unique(strata[rows], return_counts=True)
+        of_row[rows] = fold = np.lexsort((filled, shares[:, present] @ counts))[0]
+        shares[fold, present] += counts / totals[present]
+        filled[fold] += rows.size
+    return numbered(of_row)
+
+
+def _turns(sizes: Ints, n_single: int) -> Ints:
+    """Numbers the groups from 0. Very many would be slow one by one, so neighbours share a turn.
+
+    The last `n_single` have a turn each, and even out what the shared turns leave.
+    """
+    stretch = (np.cumsum(sizes) - sizes) * n_single // sizes.sum()
+    is_new = np.diff(stretch, prepend=-1) > 0
+    is_new[-n_single:] = True
+    turns: Ints = np.cumsum(is_new) - 1
+    return turns
 
 
 def dense(values: Ints | Floats) -> Ints:

@@ -34,11 +34,15 @@ class Folds:
         return rows_by_code(self.of_row, len(self.labels))
 
 
+def order_by_code(codes: Ints) -> Ints:
+    """A stable argsort of codes from 0."""
+    # NumPy sorts narrow integers by radix, several times faster.
+    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
+
+
 def rows_by_code(codes: Ints, n_codes: int) -> list[Ints]:
     """For each code from 0, the rows that have it, in their order."""
-    # NumPy sorts narrow integers by radix, several times faster.
-    order = np.argsort(codes.astype(np.min_scalar_type(n_codes)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(codes, minlength=n_codes))[:-1])
+    return np.split(order_by_code(codes), np.cumsum(np.bincount(codes, minlength=n_codes))[:-1])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

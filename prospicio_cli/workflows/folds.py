@@ -1,38 +1,35 @@
 """`prospicio folds`."""
 
 import logging
-import math
-from contextlib import suppress
+from collections.abc import Iterator
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.data_folds import Dealer
+from prospicio_cli.files.data_folds import Dealer, Groups
+from prospicio_cli.files.data_periods import read_periods
 from prospicio_cli.files.data_rows import (
     DataRows,
-    id_ranks,
     read_rows,
     require_column,
-    require_filled,
     required_labels,
     sorted_labels,
 )
-from prospicio_cli.files.fold_labels import parse_dates
 from prospicio_cli.files.frames import Frame, NotNumbersError
+from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.oof_table import id_columns
 from prospicio_cli.files.roles import USUAL_NAMES, assign_roles
 from prospicio_cli.files.sources import open_source
-from prospicio_cli.files.writer import output_format, write_table
+from prospicio_cli.files.writer import Columns, output_format, write_table
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.summary import print_json
 from prospicio_cli.settings import Layout, Run, Spelling, only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Folding
-from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.arrays import Ints
 from prospicio_cli.stats.fold_making import dense, number_strata, numbered
-from prospicio_cli.stats.periods import calendar_periods, is_calendar_period, number_periods
 from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)
@@ -50,45 +47,54 @@ def run_folds(
     for name in ids:
         require_column(source, "--id", name)
     roles = assign_roles(source, Layout(id=ids), unsought=USUAL_NAMES.keys() - {"id"})
+    named = {
+        flag: require_column(source, flag, name) for flag, name in folding.columns.items() if name
+    }
     with collected_warnings() as warnings:
-        rows = read_rows(source, roles)
+        rows = read_rows(source, roles, only=list(named.values()))
         keyed = "; ".join(roles.describe()) or "keyed by row number"
         log.info("%s: %s; %s.", source.name, counted(len(rows.keys), "row"), keyed)
-        group = folding.group and require_column(source, "--group", folding.group)
-        groups, labels = required_labels(rows.frame, group, "group") if group else (None, [])
-        if folding.per or folding.time:
-            repeats = [_fixed_folds(rows.frame, folding, spelling, groups, labels)]
+        groups = None
+        if column := named.get("--group"):
+            groups = Groups(*required_labels(rows.frame, column, "group"))
+        if column := named.get("--per") or named.get("--time"):
+            repeats = [_fixed_folds(rows.frame, column, folding, spelling, groups)]
         else:
-            repeats = _dealt_folds(rows, folding, groups, run.seed)
-    ordered = bool(folding.time) and not folding.unordered
-    again = np.tile(np.arange(len(rows.keys)), len(repeats))
-    columns = id_columns(rows.keys.take(again))
-    numbers = np.concatenate(repeats).astype(np.int64) + 1
-    columns.append(("time_fold" if ordered else "fold", arrow.from_numpy(numbers)))
-    if groups is not None:
-        columns.append(("group", arrow.take(arrow.from_texts(labels), groups[again])))
-    if folding.repeats:
-        repeat = np.repeat(np.arange(len(repeats), dtype=np.int64) + 1, len(rows.keys))
-        columns.append(("repeat", arrow.from_numpy(repeat)))
-    write_table(run.out, [columns])
+            repeats = _dealt_folds(rows, named.get("--stratify"), folding, groups, run.seed)
+    write_table(run.out, _tables(rows.keys, repeats, groups, folding))
     sizes = np.concatenate([np.bincount(of_row) for of_row in repeats])
     n_folds = sizes.size // len(repeats)
-    kind = "time fold" if ordered else "fold"
-    least = f"{sizes.min():,} to " * int(sizes.min() < sizes.max())
+    kind = "time fold" if folding.is_ordered else "fold"
+    least = f"{sizes.min():,} to " if sizes.min() < sizes.max() else ""
     log.info("%s of %s%s.", counted(n_folds, kind), least, counted(sizes.max(), "row"))
     if run.json:
         summary = {"rows": len(rows.keys), "folds": n_folds, "repeats": len(repeats)}
-        print_json(summary | {"ordered": ordered, "sizes": sizes.tolist(), "warnings": warnings})
+        summary["ordered"] = folding.is_ordered
+        print_json(summary | {"sizes": sizes.tolist(), "warnings": warnings})
 
 
-def _dealt_folds(rows: DataRows, folding: Folding, groups: Ints | None, seed: int) -> list[Ints]:
-    frame, k = rows.frame, folding.k or DEFAULT_FOLDS
-    strata = None
-    if folding.stratify:
-        strata = _strata(frame, require_column(frame.source, "--stratify", folding.stratify), k)
-    if groups is None and (column := find_name("group", frame.raw)) and column != folding.stratify:
-        log.warning("The folds ignore column %r. Pass --group to keep its groups whole.", column)
-    dealer = Dealer(rank=id_ranks(rows.keys), strata=strata, groups=groups)
+def _tables(
+    keys: Keys, repeats: list[Ints], groups: Groups | None, folding: Folding
+) -> Iterator[Columns]:
+    for number, of_row in enumerate(repeats, 1):
+        fold = arrow.from_numpy(of_row.astype(np.int64) + 1)
+        columns = [*id_columns(keys), ("time_fold" if folding.is_ordered else "fold", fold)]
+        if groups:
+            columns.append(("group", arrow.take(arrow.from_texts(groups.labels), groups.of_row)))
+        if folding.repeats:
+            columns.append(("repeat", arrow.from_numpy(np.full(of_row.size, number, np.int64))))
+        yield columns
+
+
+def _dealt_folds(
+    rows: DataRows, stratify: str | None, folding: Folding, groups: Groups | None, seed: int
+) -> list[Ints]:
+    k = folding.k or DEFAULT_FOLDS
+    strata = _strata(rows.frame, stratify, k) if stratify else None
+    unused = None if groups else find_name("group", rows.frame.source.columns)
+    if unused and unused != stratify:
+        log.warning("The folds ignore column %r. Pass --group to keep its groups whole.", unused)
+    dealer = Dealer(keys=rows.keys, strata=strata, groups=groups.of_row if groups else None)
     return [dealer.deal(k, (seed, repeat)).of_row for repeat in range(folding.repeats or 1)]
 
 
@@ -96,7 +102,7 @@ def _strata(frame: Frame, column: str, k: int) -> Ints:
     try:
         strata = number_strata(frame.as_numbers(column), k)
     except NotNumbersError:
-        strata = dense(sorted_labels(frame, column)[0])
+        strata = sorted_labels(frame, column)[0] + 1
     if rare := int(np.isin(np.bincount(strata), range(1, k)).sum()):
         log.warning(
             "Column %r has %s with fewer than %s rows, so some folds lack them.",
@@ -108,52 +114,22 @@ def _strata(frame: Frame, column: str, k: int) -> Ints:
 
 
 def _fixed_folds(
-    frame: Frame, folding: Folding, spelling: Spelling, groups: Ints | None, labels: list[str]
+    frame: Frame, column: str, folding: Folding, spelling: Spelling, groups: Groups | None
 ) -> Ints:
-    flag = "--per" if folding.per else "--time"
-    column = require_column(frame.source, flag, folding.per or folding.time or "")
     if folding.per:
-        of_row = required_labels(frame, column, "value")[0]
+        of_row = required_labels(frame, column, "value", natural=True)[0]
     else:
-        of_row = dense(_periods(frame, column, folding.period or "", spelling.date_format))
+        of_row = dense(read_periods(frame, column, folding.period or "", spelling.date_format))
     place = f"{frame.source.name}: column {column!r}"
     if not of_row.any():
         raise InputError(
             f"{place} puts every row in one fold.",
             fix="Choose another column." if folding.per else "Choose a shorter --period.",
         )
-    if groups is not None and (row := numbered(of_row).row_of_divided_group(groups)) is not None:
+    if groups and (row := numbered(of_row).row_of_divided_group(groups.of_row)) is not None:
+        flag = "--per" if folding.per else "--time"
         raise InputError(
-            f"{place} puts the group {labels[groups[row]]!r} in more than one fold.",
+            f"{place} puts the group {groups.labels[groups.of_row[row]]!r} in more than one fold.",
             fix=f"Remove --group, or give {flag} a column with one value for each group.",
         )
     return of_row
-
-
-def _periods(frame: Frame, column: str, period: str, date_format: str | None) -> Floats:
-    place = f"{frame.source.name}: column {column!r}"
-    if is_calendar_period(period := period.strip().lower()):
-        codes, labels = required_labels(frame, column, "time")
-        if (dates := parse_dates(labels, date_format, place)) is None:
-            raise InputError(
-                f"{place} does not hold dates throughout; its values run from {labels[0]!r} to "
-                f"{labels[-1]!r}.",
-                fix="Give their --date-format, or a number as --period if the times are numbers.",
-            )
-        return calendar_periods(dates, period)[codes]
-    length = math.nan
-    with suppress(ValueError):
-        length = float(period)
-    if not 0 < length < math.inf:
-        raise InputError(
-            f"--period {period!r} is unknown.",
-            fix="Give a number above 0, days such as 7d, week, month, quarter or year.",
-        )
-    only_with("--date-format", date_format, "a --period of the calendar", False)
-    try:
-        times = frame.as_numbers(column)
-    except NotNumbersError as error:
-        error.fix = "For dates, give --period as days (7d), week, month, quarter or year."
-        raise
-    require_filled(frame, column, ~np.isfinite(times), "time")
-    return number_periods(times, length)

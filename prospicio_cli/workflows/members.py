@@ -45,8 +45,16 @@ class StillQueued(Exception):  # noqa: N818
 
 def require_task_room(n_members: int, n_splits: int, n_rows: int) -> None:
     """Call this before listing the splits' rows."""
-    require_within(n_members * n_splits, MAX_TASKS, "Tasks", "Use fewer folds or members.")
+    _require_few_tasks(n_members * n_splits)
     require_within(n_splits * n_rows, MAX_SPLIT_ROWS, "Splits times rows", "Use fewer folds.")
+
+
+def _require_few_tasks(n_tasks: int) -> None:
+    require_within(n_tasks, MAX_TASKS, "Tasks", "Use fewer folds or members.")
+
+
+def note_tasks(n_tasks: int, n_reused: int) -> None:
+    log.info("%s, %s of them done before.", counted(n_tasks, "task"), f"{n_reused:,}")
 
 
 class Runner:
@@ -55,7 +63,8 @@ class Runner:
     def __init__(self, execution: Execution, run: Run) -> None:
         self._execution, self._seed, self._cpus = execution, run.seed, run.jobs or granted_cpus()
         self.work = WorkFolder((execution.work or DEFAULT_WORK).absolute())
-        self.n_tasks = self.n_reused = 0
+        self.keys: list[str] = []  # Of every task so far.
+        self.n_reused = 0
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -68,31 +77,40 @@ class Runner:
     def _supervisor(self) -> Supervisor:
         return self._exits.enter_context(closing(Supervisor()))
 
-    def check(self, members: Sequence[Member], *, has_weights: bool = False) -> bool:
-        """Imports and builds each estimator. True if there are some, and all are classifiers."""
-        estimators = [member for member in members if isinstance(member.model, Estimator)]
+    def check(self, members: Sequence[Member]) -> bool:
+        """Refuses estimators that cannot be built. True if there are some, and all classify."""
+        estimators = _estimators(members)
+        kinds = [self.work.is_classifier(member) for member in estimators]
+        return bool(kinds) and all(self._examine(estimators) if None in kinds else kinds)
+
+    def _examine(self, estimators: Sequence[Member], *, has_weights: bool = False) -> list[bool]:
+        """Imports and builds each, in the process that forks the tasks. Which are classifiers?"""
         if not estimators:
-            return False
+            return []
         answers = self._supervisor.examine(estimators, has_weights=has_weights)
-        pairs = zip(estimators, answers, strict=True)
+        pairs = list(zip(estimators, answers, strict=True))
         refuse_members(
             self._execution.models, [(m.name, a) for m, a in pairs if isinstance(a, str)]
         )
-        return all(answers)
+        for member, answer in pairs:
+            if not member.has_changed():  # Noted on the way out, when the work folder exists.
+                self._exits.callback(self.work.note_kind, member, is_classifier=bool(answer))
+        return list(map(bool, answers))
 
     def predict(self, jobs: Sequence[Job]) -> list[list[Floats]]:
         """For each job and each of its splits, an array (n_outputs, n_members, n_test_rows)."""
-        require_task_room(1, sum(len(job.members) * len(job.splits) for job in jobs), 0)
+        _require_few_tasks(sum(len(job.members) * len(job.splits) for job in jobs))
         jobs = [replace(job, members=self._settled(job.members, job.data)) for job in jobs]
         planned = [list(plan_tasks(job, index, self._seed)) for index, job in enumerate(jobs)]
         tasks = {task.key: task for own in planned for task in own}
         results = {key: r for key, task in tasks.items() if (r := self.work.load(task)) is not None}
         missing = [task for key, task in tasks.items() if key not in results]
-        self.n_tasks, self.n_reused = self.n_tasks + len(tasks), self.n_reused + len(results)
-        log.info("%s, %s of them done before.", counted(len(tasks), "task"), f"{len(results):,}")
+        self.keys += tasks
+        self.n_reused += len(results)
+        note_tasks(len(tasks), len(results))
         if missing:
-            members = list({task.member.name: task.member for task in missing}.values())
-            self.check(members, has_weights=any(j.data.row_weights is not None for j in jobs))
+            estimators = _estimators({task.member.name: task.member for task in missing}.values())
+            self._examine(estimators, has_weights=any(j.data.row_weights is not None for j in jobs))
             with self._execute(jobs, missing) as endings:
                 results |= self._collect(endings, len(missing))
         for job in jobs:
@@ -182,6 +200,10 @@ class Runner:
             "\n".join(lines),
             fix="Correct or --drop the member, and run the command again. Finished tasks are kept.",
         )
+
+
+def _estimators(members: Iterable[Member]) -> list[Member]:
+    return [member for member in members if isinstance(member.model, Estimator)]
 
 
 def _warn_of_absent_classes(job: Job) -> None:

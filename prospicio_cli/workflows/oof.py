@@ -3,8 +3,9 @@
 import logging
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,18 +19,30 @@ from prospicio_cli.files.members import Member
 from prospicio_cli.files.models_file import read_models
 from prospicio_cli.files.oof_table import Named, id_columns, known_columns, member_columns, recorded
 from prospicio_cli.files.roles import KEPT, find_column
-from prospicio_cli.files.writer import output_format, write_table
+from prospicio_cli.files.sources import Source
+from prospicio_cli.files.writer import Columns, output_format, write_table
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.summary import print_json
+from prospicio_cli.runner.last_run import LastRun
 from prospicio_cli.runner.tasks import Job, NewSplit
 from prospicio_cli.settings import Reading, Run, only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Execution, NewData, Oof
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.fold_making import RowSplit, row_splits
-from prospicio_cli.workflows.members import Runner, StillQueued, require_task_room
+from prospicio_cli.workflows.members import Runner, StillQueued, note_tasks, require_task_room
 from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Plan:
+    file: DataFile
+    members: Sequence[Member]
+    splits: list[RowSplit]
+    front: Named  # The output's columns before the members'.
+    final: Sequence[NewSplit] = ()  # For --test, with `new_front` before its members' columns.
+    new_front: Columns = ()
 
 
 def run_oof(reading: Reading, oof: Oof, execution: Execution, new: NewData, run: Run) -> None:
@@ -40,74 +53,115 @@ def run_oof(reading: Reading, oof: Oof, execution: Execution, new: NewData, run:
     members = read_models(execution.models, reading.use, reading.drop)
     inputs = Inputs(reading)
     new_source = None if new.path is None else inputs.open(new.path)
-    for path in (run.out, new.out):
+    outputs = [path for path in (new.out, run.out) if path]
+    for path in outputs:
         output_format(path)
     code = [path for member in members for path in member.files]
-    check_outputs([run.out, new.out], [*inputs.paths(), execution.models, *code])
-    queued = 0
+    check_outputs(outputs, [*inputs.paths(), execution.models, *code])
     with collected_warnings() as warnings, Runner(execution, run) as runner:
-        file = read_data(inputs, members, lambda: runner.check(members))
-        if not file.repeats:
-            file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (run.seed, 0))])
-            log.info("No folds were given, so %s were made.", DEFAULT_FOLDS)
-        data, names = file.data, [member.name for member in members]
-        splits = _splits(file, oof, members)
-        carried = _carried(file, oof.keep)
-        front = [*id_columns(file.rows.keys), *known_columns(file)]
-        front = _with(front, kept_columns(file.rows, carried))
-        _require_own_names(front, names, data.outcome.outputs)
-        final = []
-        if new_source:
-            new_rows, table = read_new_data(new_source, file, reading.layout)
-            final = [NewSplit(label="test data", train=np.arange(len(data.table)), test=table)]
-            # New rows have no use for weights, and may lack what is known only afterwards.
-            present = [name for name in carried if find_column(name, new_source.columns)]
-            if absent := [name for name in oof.keep if name not in present]:
-                log.warning("%s has no column %s to keep.", new_source.name, listed(absent))
-            new_front = _with(id_columns(new_rows.keys), kept_columns(new_rows, present))
-        try:
-            [predicted] = runner.predict([Job(data, members, [*splits, *final])])
-        except StillQueued as still:
-            log.warning("Nothing is written yet: %s", still)
-            queued = still.tasks
+        asked = reading, oof, new, run.seed, members
+        last = LastRun(runner.work, asked, inputs.sources, outputs) if run.out else None
+        if summary := last and last.recall():
+            summary = _repeated(summary)
         else:
-            rows, values = _averaged(splits, predicted[: len(splits)], len(data.table))
-            columns = [(name, arrow.take(column, rows)) for name, column in front]
-            metadata = recorded(data.outcome)
-            if final:
-                new_columns = member_columns(names, data.outcome, predicted[-1])
-                write_table(new.out, [new_front + new_columns], metadata)
-            write_table(run.out, [columns + member_columns(names, data.outcome, values)], metadata)
-            _advise(file, rows.size, run.out)
+            plan = _plan(inputs, new_source, members, oof, runner, run.seed)
+            summary = _carry_out(plan, runner, run.out, new.out) | {"warnings": warnings}
+            # A run that waited on Slurm may have warned of lost jobs, which is no news later.
+            on_cluster = execution.executor == "slurm" and runner.n_reused < len(runner.keys)
+            if last and not on_cluster:
+                last.save(runner.keys, summary)
+    if advice := summary.pop("advice"):
+        log.info("Pass on to stack: %s", advice)
     if run.json:
-        print_json(
-            {
-                "finished": not queued,
-                "response": data.outcome.response,
-                "members": names,
-                "rows": None if queued else rows.size,
-                "tasks": runner.n_tasks,
-                "tasks_reused": runner.n_reused,
-                "tasks_queued": queued,
-                "warnings": warnings,
-            }
-        )
+        print_json(summary)
+
+
+def _repeated(summary: dict[str, Any]) -> dict[str, Any]:
+    """Says again what the last run said, since nothing has changed."""
+    for warning in summary["warnings"]:
+        log.warning("%s", warning)
+    note_tasks(summary["tasks"], summary["tasks"])
+    log.info("The output is up to date, with %s.", counted(summary["rows"], "row"))
+    return summary | {"tasks_reused": summary["tasks"]}
+
+
+def _plan(
+    inputs: Inputs,
+    new_source: Source | None,
+    members: Sequence[Member],
+    oof: Oof,
+    runner: Runner,
+    seed: int,
+) -> _Plan:
+    file = read_data(inputs, members, lambda: runner.check(members))
+    if not file.repeats:
+        file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (seed, 0))])
+        log.info("No folds were given, so %s were made.", DEFAULT_FOLDS)
+    splits, carried = _splits(file, oof, members), _carried(file, oof.keep)
+    front = [*id_columns(file.rows.keys), *known_columns(file)]
+    front = _with(front, kept_columns(file.rows, carried))
+    _require_own_names(front, [member.name for member in members], file.data.outcome.outputs)
+    plan = _Plan(file=file, members=members, splits=splits, front=front)
+    if new_source is None:
+        return plan
+    new_rows, table = read_new_data(new_source, file, inputs.reading.layout)
+    # New rows have no use for weights, and may lack what is known only afterwards.
+    present = [name for name in carried if find_column(name, new_source.columns)]
+    if absent := [name for name in oof.keep if name not in present]:
+        log.warning("%s has no column %s to keep.", new_source.name, listed(absent))
+    return replace(
+        plan,
+        final=[NewSplit(label="test data", train=np.arange(len(file.data.table)), test=table)],
+        new_front=_with(id_columns(new_rows.keys), kept_columns(new_rows, present)),
+    )
+
+
+def _carry_out(
+    plan: _Plan, runner: Runner, out: Path | None, new_out: Path | None
+) -> dict[str, Any]:
+    data, splits, names = plan.file.data, plan.splits, [member.name for member in plan.members]
+    queued, n_written = 0, None
+    try:
+        [predicted] = runner.predict([Job(data, plan.members, [*splits, *plan.final])])
+    except StillQueued as still:
+        log.warning("Nothing is written yet: %s", still)
+        queued = still.tasks
+    else:
+        rows, values = _averaged(splits, predicted[: len(splits)], len(data.table))
+        front = [(name, arrow.take(column, rows)) for name, column in plan.front]
+        metadata, n_written = recorded(data.outcome), rows.size
+        if plan.final:
+            new_columns = member_columns(names, data.outcome, predicted[-1])
+            write_table(new_out, [[*plan.new_front, *new_columns]], metadata)
+        write_table(out, [front + member_columns(names, data.outcome, values)], metadata)
+        if left_out := len(data.table) - n_written:
+            log.info("Left out: %s of the first time folds.", counted(left_out, "row"))
+        log.info("Wrote %s.", counted(n_written, "row"))
+    return {
+        "finished": not queued,
+        "response": data.outcome.response,
+        "members": names,
+        "rows": n_written,
+        "tasks": len(runner.keys),
+        "tasks_reused": runner.n_reused,
+        "tasks_queued": queued,
+        "advice": "" if queued else shlex.join(_options_for_stack(plan.file, out)),
+    }
 
 
 def _splits(file: DataFile, oof: Oof, members: Sequence[Member]) -> list[RowSplit]:
     repeats = file.repeats
     only_with("--gap", oof.gap, "time folds", repeats[0].ordered)
     only_with("--min-train", oof.min_train, "time folds", repeats[0].ordered)
-    n_folds = sum(np.unique(folds.of_row).size for folds in repeats)
-    require_task_room(len(members), n_folds, len(file.data.table))
+    n_folds = [int(np.count_nonzero(np.bincount(folds.of_row))) for folds in repeats]
+    require_task_room(len(members), sum(n_folds), len(file.data.table))
     splits = []
     for number, folds in enumerate(repeats, 1):
         prefix = f"repeat {number}, " * (len(repeats) > 1)
         own = row_splits(folds, gap=oof.gap or 0, min_train=oof.min_train or 1, prefix=prefix)
         if not own:
             raise InputError(
-                f"With {counted(np.unique(folds.of_row).size, 'fold')}, none can be predicted "
-                "from others.",
+                f"With {counted(n_folds[number - 1], 'fold')}, none can be predicted from others.",
                 fix="Use more folds"
                 + (", or lower --min-train or --gap." if folds.ordered else "."),
             )
@@ -152,11 +206,9 @@ def _averaged(
     return rows, total[..., rows] / times[rows]
 
 
-def _advise(file: DataFile, n_written: int, out: Path | None) -> None:
-    """Says which options the next command needs, where the file cannot tell it."""
+def _options_for_stack(file: DataFile, out: Path | None) -> list[str]:
+    """What the next command needs, and the file cannot tell it."""
     outcome, options = file.data.outcome, []
-    if left_out := len(file.data.table) - n_written:
-        log.info("Left out: %s of the first time folds, never predicted.", counted(left_out, "row"))
     if output_format(out) != ".parquet":
         options += ["--response", outcome.response]
         if outcome.response == "binary" and default_positive(outcome.classes) != outcome.classes[1]:
@@ -165,5 +217,4 @@ def _advise(file: DataFile, n_written: int, out: Path | None) -> None:
     options += [word for name in parts for word in ("--id", name) if len(parts) > 1]
     if column := file.rows.roles.one("row_weight"):
         options += ["--row-weight", column.removeprefix(KEPT)]
-    advice = f" Pass on to stack: {shlex.join(options)}" if options else ""
-    log.info("Wrote %s.%s", counted(n_written, "row"), advice)
+    return options

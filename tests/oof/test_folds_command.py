@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prospicio_cli.stats.fold_making import deal_folds
+from prospicio_cli.stats.fold_making import deal_groups, dense
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_folds_depend_on_neither_row_order_nor_file_format(cli, people, options)
 def test_no_fold_is_empty_and_no_group_divided(groups, k, seed):
     codes, rng = np.array([*groups, *range(10, 10 + k)]), np.random.default_rng(seed)
     strata = rng.integers(3, size=codes.size)
-    fold = deal_folds(np.arange(codes.size), k, rng, strata=strata, groups=codes).of_row
+    fold = deal_groups(dense(codes), strata, k, rng).of_row
     assert set(fold) == set(range(k))
     assert len(set(zip(codes, fold, strict=True))) == len(set(codes))
 
@@ -128,3 +128,24 @@ def test_refusals(cli, write, options, naming):
     days = ["03/04/2024", "04/04/2024", "03/05/2024", "01/02/2024"]
     write("data.csv", site=list("aabb"), day=days, t=range(4), gap=[1, None, 2, 3])
     cli.refuses("folds", "data.csv", *options.split(), "-o", "folds.csv", naming=naming)
+
+
+def test_very_many_groups_beside_a_giant_still_give_even_folds():
+    rng = np.random.default_rng(0)
+    groups = dense(np.concatenate([np.zeros(15_000), rng.integers(1, 30_000, 85_000)]))
+    rare = np.isin(np.arange(groups.size), rng.choice(np.arange(15_000, groups.size), 50, False))
+    fold = deal_groups(groups, rare.astype(int), 5, rng).of_row
+    assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
+    assert np.ptp(np.bincount(fold)) <= 10
+    assert np.ptp(np.bincount(fold[rare])) <= 2
+
+
+def test_a_time_of_day_moves_a_row_only_by_its_offset(cli, write):
+    times = ["2024-01-31T23:59:59.5", "2024-01-31 23:30Z", "2024-01-31T23:30-02:00", "2024-02-01"]
+    write("data.csv", at=times)
+    assert list(folded(cli, "--time", "at", "--period", "month").time_fold) == list("1122")
+
+
+def test_a_row_is_numbered_though_the_columns_in_use_are_empty(cli):
+    Path("data.csv").write_text("a,b\n1,1\n,2\n,\n4,4\n")
+    assert list(folded(cli, "--k", 3).id) == ["1", "2", "3"]
