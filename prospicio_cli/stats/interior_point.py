@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.parallel import row_blocks
 
 _MOST_STEPS = 200
 _CLOSE_ENOUGH = 1e-13  # The best member's loss is 1.
@@ -17,7 +18,8 @@ _TOWARD_BOUNDARY = 0.9995
 
 
 def pinball_sum(residuals: Floats, levels: Floats) -> float:
-    return float(residuals @ (levels - (residuals < 0)))
+    pieces = row_blocks(residuals.size, 4)
+    return sum(float(residuals[one] @ (levels[one] - (residuals[one] < 0))) for one in pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +140,10 @@ def _newton_system(programme: Programme, point: _Point) -> Callable[[Floats], _P
             d_amounts += more
             d_upper -= stiffness * (more @ errors)
             d_slack -= slack / amounts * more
-        d_bound = ((member_error - d_slack)[heaviest] - errors[heaviest] @ d_upper) / worth[
-            heaviest
-        ]
+        unmet = member_error[heaviest] - d_slack[heaviest] - errors[heaviest] @ d_upper
         d_over, d_under = (for_over - over * d_upper) / upper, (for_under + under * d_upper) / lower
         primal, dual = [d_amounts, d_over, d_under], [d_slack, d_upper, -d_upper]
-        return _Point(np.concatenate(primal), np.concatenate(dual), d_bound)
+        return _Point(np.concatenate(primal), np.concatenate(dual), unmet / worth[heaviest])
 
     return direction
 

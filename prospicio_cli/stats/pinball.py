@@ -8,6 +8,8 @@ Most cells lie far from their kink, where the loss is linear. A sample shows whi
 others enter the linear programme (Portnoy and Koenker 1997). The gap is taken over all cells.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats
@@ -18,11 +20,11 @@ _SOLVED_WHOLE = 10_000  # Cells.
 
 
 def pinball_weights(
-    predicted: Floats, levels: Floats, truth: Floats, row_weights: Floats
+    predicted: Sequence[Floats], levels: Floats, truth: Floats, row_weights: Floats
 ) -> tuple[Floats, float]:
     """The weights (n_members,), and an upper bound on the mean loss still to be gained.
 
-    predicted: (n_levels, n_members, n_rows). levels: (n_levels,). truth: (n_rows,).
+    predicted: (n_levels, n_rows) for each member. levels: (n_levels,). truth: (n_rows,).
     row_weights: (n_rows,), not all zero. Rows of weight zero are not looked at.
     """
     errors, cell_levels = _weighted_errors(predicted, levels, truth, row_weights)
@@ -39,16 +41,16 @@ def pinball_weights(
 
 
 def _weighted_errors(
-    predicted: Floats, levels: Floats, truth: Floats, row_weights: Floats
+    predicted: Sequence[Floats], levels: Floats, truth: Floats, row_weights: Floats
 ) -> tuple[Floats, Floats]:
     """Errors (n_members, n_cells) whose summed loss is the weighted mean, and each one's level."""
-    rows = slice(None) if row_weights.all() else np.flatnonzero(row_weights)
-    shares = row_weights[rows] / row_weights.max()
+    rows = np.flatnonzero(row_weights)
+    truth, shares = truth[rows], row_weights[rows] / row_weights.max()
     shares /= shares.sum() * len(levels)
-    errors = np.empty((predicted.shape[1], len(levels), shares.size))
-    for member, out in enumerate(errors):
-        np.subtract(truth[rows], predicted[:, member][:, rows], out=out)
-        out *= shares
+    errors = np.empty((len(predicted), len(levels), rows.size))
+    for member, own_errors in zip(predicted, errors, strict=True):
+        for quantile, out in zip(member, own_errors, strict=True):
+            np.multiply(truth - quantile.take(rows), shares, out=out)
     return errors.reshape(len(errors), -1), np.repeat(levels, shares.size)
 
 

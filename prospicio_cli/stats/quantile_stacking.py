@@ -16,26 +16,22 @@ class QuantileStacker(TwinStacker):
         self._levels = np.array([float(level) for level in data.outputs])
 
     def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
-        return [self._solve(mask, None)[0] for mask in masks]
+        return [self._solve(mask) for mask in masks]
 
     def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]:
-        loss = self._loss(
-            self.data.values, self.data.truth[0], self.data.weigh(mask[0]), fitted.weights
-        )
-        return [self._solve(mask, column)[1] - loss for column in columns]
+        loss = self._loss(fitted.weights, mask)
+        return [self._loss(self._solve(mask, column).weights, mask) - loss for column in columns]
 
-    def _solve(self, mask: Counts, banned: int | None) -> tuple[Stacked, float]:
-        rows, allowed = np.flatnonzero(mask[0]), np.arange(self.leaders.size) != banned
-        values = self.data.values.take(self.leaders[allowed], axis=1)
-        values = values if rows.size == self.data.n_rows else values.take(rows, axis=-1)
-        truth, counts = self.data.truth[0, rows], self.data.weigh(mask[0, rows], rows)
-        weights = np.zeros(allowed.size)
-        weights[allowed], gap = pinball_weights(values, self._levels, truth, counts)
-        equal = self._loss(values, truth, counts, self.sizes[allowed] / self.sizes[allowed].sum())
-        require_proof(gap, max(equal, 1e-6 * float(np.abs(truth).max())))
-        loss = self._loss(values, truth, counts, weights[allowed])
-        return Stacked(weights=self.shared(weights), gap=gap), loss
+    def _solve(self, mask: Counts, banned: int | None = None) -> Stacked:
+        allowed, truth = np.arange(self.leaders.size) != banned, self.data.truth[0]
+        predicted = [self.data.values[:, member] for member in self.leaders[allowed]]
+        weights, counts = np.zeros(allowed.size), self.data.weigh(mask[0])
+        weights[allowed], gap = pinball_weights(predicted, self._levels, truth, counts)
+        equal = self._loss(self.shared(self.sizes * allowed / (self.sizes @ allowed)), mask)
+        require_proof(gap, max(equal, 1e-6 * float(np.abs(truth[counts > 0]).max())))
+        return Stacked(weights=self.shared(weights), gap=gap)
 
-    def _loss(self, values: Floats, truth: Floats, counts: Floats, weights: Floats) -> float:
-        (losses,) = self.data.response.loss.pointwise((weights @ values)[:, None], truth)
-        return float(losses @ counts / counts.sum())
+    def _loss(self, weights: Floats, mask: Counts) -> float:
+        data = self.data
+        (losses,) = data.response.loss.pointwise((weights @ data.values)[:, None], data.truth[0])
+        return float(np.average(losses, weights=data.weigh(mask[0])))

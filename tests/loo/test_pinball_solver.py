@@ -7,8 +7,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.stats import norm
 
-from prospicio_cli.stats import interior_point
-from prospicio_cli.stats.pinball import pinball_weights
+from prospicio_cli.stats import interior_point, pinball
 
 KINDS = ["plain", "ties", "collinear", "nearly alike", "skewed", "weighted", "biased"]
 
@@ -37,10 +36,14 @@ def problem(kind, n_rows, n_members, n_levels=3):
     return predicted, levels, truth, row_weights
 
 
+def pinball_weights(predicted, *rest):
+    return pinball.pinball_weights(list(predicted.swapaxes(0, 1)), *rest)
+
+
 def loss(weights, predicted, levels, truth, row_weights):
     error, level = truth - np.einsum("lmr,m->lr", predicted, weights), levels[:, None]
-    pinball = np.maximum(level * error, (level - 1) * error)
-    return np.average(pinball.mean(axis=0), weights=row_weights)
+    losses = np.maximum(level * error, (level - 1) * error)
+    return np.average(losses.mean(axis=0), weights=row_weights)
 
 
 def by_linprog(predicted, levels, truth, row_weights):
@@ -81,7 +84,7 @@ def test_setting_cells_aside_does_not_change_the_optimum(kind, monkeypatch):
     data = problem(kind, 8000, 5, 5)
     weights, gap = pinball_weights(*data)
     assert_array_equal(weights, pinball_weights(*data)[0])
-    monkeypatch.setattr("prospicio_cli.stats.pinball._SOLVED_WHOLE", 10**9)
+    monkeypatch.setattr(pinball, "_SOLVED_WHOLE", 10**9)
     assert_allclose(loss(weights, *data), loss(pinball_weights(*data)[0], *data), rtol=1e-10)
     assert gap <= 1e-10 * loss(weights, *data)
 
