@@ -33,6 +33,15 @@ class Draws:
         block = np.concatenate([part[:, rows] for part in self.parts], dtype=np.float64)
         return np.ascontiguousarray(block[self.lines].T)
 
+    def take(self, draws: Ints) -> Floats:
+        """(n_chosen, n_rows)"""
+        lines, starts = self.lines[draws], np.cumsum([0, *map(len, self.parts)])
+        part_of = np.searchsorted(starts, lines, side="right") - 1
+        taken = np.empty((lines.size, self.parts[0].shape[1]))
+        for part in np.unique(part_of):
+            taken[part_of == part] = self.parts[part][lines[part_of == part] - starts[part]]
+        return taken
+
 
 class MemberDraws:
     """Checks from the headers alone that all files hold the same rows. Reads a member at a time.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.format import MAGIC_PREFIX
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.draws_text import DrawsText, open_draws_text
@@ -61,9 +62,10 @@ class DrawsFile:
         """For an array, the number of its observations."""
         if self.path.is_file() or not self.path.exists():
             with self.path.open("rb") as file:
-                if file.read(6) == b"\x93NUMPY":
-                    return int(self._array().shape[-1])
-            text = open_draws_text(self.name, self.path)
+                magic = file.read(len(MAGIC_PREFIX))
+            if magic == MAGIC_PREFIX:
+                return int(self._array().shape[-1])
+            text = None if magic.startswith(b"PAR1") else open_draws_text(self.name, self.path)
             if text and (text.settings or self._spelling == Spelling()):  # Stan has one spelling.
                 return text
         source = open_source(str(self.path), self._spelling)
@@ -125,8 +127,9 @@ class DrawsFile:
         first_draw, start = min(chain.min() for chain in lines.chains), 0
         for part in lines.parts:
             skipped = max(first_draw - start, 0)
-            if not (finite := np.isfinite(part[skipped:])).all():
-                line, column = divmod(int(finite.argmin()), len(columns))
+            draws = part[skipped:]
+            if not np.isfinite([draws.min(initial=0), draws.max(initial=0)]).all():
+                line, column = divmod(int(np.isfinite(draws).argmin()), len(columns))
                 raise InputError(
                     f"{self.name}: column {columns[column]!r}, data row "
                     f"{start + skipped + line + 1}: the draw is missing or infinite.",

@@ -124,10 +124,7 @@ class DrawsText:
 
 
 def open_draws_text(name: str, path: Path) -> DrawsText | None:
-    """None unless the file is a plain table in UTF-8, separated by commas or tabs."""
-    with path.open("rb") as file:
-        if file.read(6).startswith((b"PAR1", b"\x93NUMPY")):
-            return None
+    """None unless the text is a plain table in UTF-8, separated by commas or tabs."""
     lines, settings = _lines(path), dict[str, str]()
     for header in chain(lines, [b""]):
         if not header.startswith(b"#"):

@@ -11,11 +11,11 @@ from prospicio_cli.stats.arrays import Floats, Ints
 
 
 def choose_members(weights: Floats, n_draws: int, rng: np.random.Generator) -> Ints:
-    """The member of each draw and row, (n_rows, n_draws), from weights (n_members, n_rows)."""
+    """The member of each draw and row, (n_draws, n_rows), from weights (n_members, n_rows)."""
     places = (rng.permutation(n_draws) + rng.random()) / n_draws
     edges = np.cumsum(weights, axis=0)
     edges /= edges[-1]
-    chosen = np.zeros((weights.shape[1], n_draws), np.min_scalar_type(len(weights)))
+    chosen = np.zeros((n_draws, weights.shape[1]), np.min_scalar_type(len(weights)))
     for edge in edges[:-1]:
-        chosen += places >= edge[:, None]
+        chosen += places[:, None] >= edge
     return chosen

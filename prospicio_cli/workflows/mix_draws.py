@@ -1,7 +1,7 @@
 """`prospicio predict --mix-draws`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,6 @@ from prospicio_cli.report.summary import print_json
 from prospicio_cli.settings import Reading, Run, only_with, refuse_if
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.mixing import choose_members
-from prospicio_cli.stats.parallel import row_blocks
 from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.varying_weights import Weigher
@@ -29,6 +28,7 @@ from prospicio_cli.workflows.varying_weights import Weigher
 log = logging.getLogger(__name__)
 
 _FOR_A_TABLE = {"PRED", "--covariates", "--id", "--by", "--where"}
+_BATCH_VALUES = 1 << 18
 
 
 def run_mix_draws(
@@ -47,15 +47,18 @@ def run_mix_draws(
         rows = join_to_draws(given.ids, table, fit.layout, reading) if table else None
         weights = _weights(fit, rows, len(given.ids))
         _require_members(fit, weights, given)
-        mixed, shares = _mix(weights, given, run.seed)
-    n_rows, n_draws = mixed.shape
+        members = [given.read(name) for name in weights]
+    n_draws, n_rows, rng = min(map(len, members)), len(given.ids), np.random.default_rng(run.seed)
+    if n_draws < max(map(len, members)):
+        log.info("The members' numbers of draws differ, so the mixture has the smallest.")
+    chosen = choose_members(np.stack(list(weights.values())), n_draws, rng)
     if run.out and extension == ".npy":
-        write_array(run.out, (mixed[:, block].T for block in row_blocks(n_draws, n_rows)))
+        write_array(run.out, _mixed(members, chosen, rng))
     else:
-        columns = zip(given.columns, map(from_numpy, mixed), strict=True)
-        write_table(run.out, [[("draw", from_numpy(np.arange(n_draws) + 1)), *columns]])
+        _write_draws_table(run.out, given.columns, n_draws, _mixed(members, chosen, rng))
     log.info("Mixed %s of %s.", counted(n_draws, "draw"), counted(n_rows, "row"))
     if run.json:
+        shares = {name: float(np.mean(chosen == member)) for member, name in enumerate(weights)}
         print_json({"rows": n_rows, "draws": n_draws, "shares": shares, "warnings": warnings})
 
 
@@ -134,19 +137,28 @@ def _require_members(fit: Fit, weights: dict[str, Floats], given: MemberDraws) -
         )
 
 
-def _mix(
-    weights: dict[str, Floats], given: MemberDraws, seed: int
-) -> tuple[Floats, dict[str, float]]:
-    """The mixture (n_rows, n_draws), and the share of its values that each member gave."""
-    members: list[Draws] = [given.read(name) for name in weights]
-    n_draws, rng = min(map(len, members)), np.random.default_rng(seed)
-    if n_draws < max(map(len, members)):
-        log.info("The members' numbers of draws differ, so the mixture has the smallest.")
-    chosen = choose_members(np.stack(list(weights.values())), n_draws, rng)
-    mixed, shares = np.empty(chosen.shape), {}
-    for position, (name, draws) in enumerate(zip(weights, members, strict=True)):
-        lines = rng.permutation(len(draws))[:n_draws]
-        for rows in row_blocks(len(mixed), n_draws):
-            np.copyto(mixed[rows], draws.of_rows(rows)[:, lines], where=chosen[rows] == position)
-        shares[name] = float(np.mean(chosen == position))
-    return mixed, shares
+def _mixed(members: Sequence[Draws], chosen: Ints, rng: np.random.Generator) -> Iterator[Floats]:
+    """The mixture's draws in batches of (n_draws, n_rows)."""
+    n_draws, n_rows = chosen.shape
+    shuffles = [rng.permutation(len(draws))[:n_draws] for draws in members]
+    size = max(_BATCH_VALUES // n_rows, 1)
+    for start in range(0, n_draws, size):
+        batch = slice(start, start + size)
+        mixed = np.empty(chosen[batch].shape)
+        for member, (draws, shuffle) in enumerate(zip(members, shuffles, strict=True)):
+            own = chosen[batch] == member
+            some = own.any(axis=1)
+            mixed[some] = np.where(own[some], draws.take(shuffle[batch][some]), mixed[some])
+        yield mixed
+
+
+def _write_draws_table(
+    path: Path | None, names: Sequence[str], n_draws: int, batches: Iterator[Floats]
+) -> None:
+    """All at once, since every batch of a table has a cost for each column."""
+    by_row, start = np.empty((len(names), n_draws)), 0
+    for batch in batches:
+        by_row[:, start : start + len(batch)] = batch.T
+        start += len(batch)
+    columns = zip(names, map(from_numpy, by_row), strict=True)
+    write_table(path, [[("draw", from_numpy(np.arange(n_draws) + 1)), *columns]])
