@@ -24,9 +24,14 @@ functions {
 data {
   int<lower=1> N; // Rows.
   int<lower=2> K; // Members.
-  int<lower=1> J; // Terms: the intercept and the coded covariates.
   int<lower=1, upper=N> U; // Cells of rows with equal covariates; N if each row is its own.
-  matrix[J, U] covariates;
+  // The first P of the J terms multiply `covariates`, which start with a row of ones. The others
+  // are the levels of F discrete covariates with so many that looking them up is quicker.
+  int<lower=1> J;
+  int<lower=1, upper=J> P;
+  int<lower=0> F;
+  matrix[P, U] covariates;
+  array[F, U] int<lower=P + 1, upper=J> level;
   array[U + 1] int<lower=1> cell_start;
   matrix<lower=0, upper=1>[K, N] densities; // As shares of each row's highest.
   vector<lower=0>[N] count; // Row weights.
@@ -52,12 +57,16 @@ data {
 }
 transformed data {
   int M = K - 1;
-  matrix[U, J] x = covariates';
+  matrix[U, P] x = covariates';
   matrix[N, K] p = densities';
   matrix[N, M] p_others = p[ : , 1 : M];
   vector[N] p_last = p[ : , K];
   vector[M] ones = ones_vector(M);
-  real longest_row = max(rows_dot_self(x));
+  real longest_row = max(rows_dot_self(x)) + F;
+  // The basis is mostly zeros.
+  array[size(csr_extract_v(basis))] int basis_columns = csr_extract_v(basis);
+  array[J * M + 1] int basis_starts = csr_extract_u(basis);
+  vector[size(basis_columns)] basis_values = csr_extract_w(basis);
   vector[D] typical_precision = information + inv(typical_variance);
 }
 parameters {
@@ -91,24 +100,47 @@ transformed parameters {
   }
 }
 model {
-  matrix[J, M] b = to_matrix(origin + basis * c, J, M);
+  vector[J * M] change = csr_matrix_times_vector(J * M, D, basis_values, basis_columns,
+                                                 basis_starts, c);
+  matrix[J, M] b = to_matrix(origin + change, J, M);
+  real largest_score = sqrt(longest_row * max(columns_dot_self(b))); // By Cauchy-Schwarz.
   target += log_prior;
-  // By Cauchy-Schwarz the second test holds every score within 300, so exp cannot overflow.
-  if (U == N && longest_row * max(columns_dot_self(b)) < square(300)) {
+  // Beyond 1e17, rounding alone could leave a shifted score too large for exp.
+  if (U == N && largest_score < 1e17) {
     // Starting from rep_matrix lets `stanc --O1` keep the row-sized matrices as whole arrays
     // (SoA in --debug-mem-patterns), which halves the time.
     matrix[J, M] b_whole = rep_matrix(0 * log_prior, J, M);
     b_whole += b;
-    matrix[U, M] odds = exp(x * b_whole);
-    target += dot_product(count,
-                          log((rows_dot_product(odds, p_others) + p_last) ./ (odds * ones + 1)));
+    matrix[N, M] scores = x * b_whole[1 : P];
+    for (f in 1 : F) {
+      scores += b_whole[level[f]];
+    }
+    if (largest_score < 300) {
+      matrix[N, M] odds = exp(scores);
+      target += dot_product(count, log((rows_dot_product(odds, p_others) + p_last)
+                                       ./ (odds * ones + 1)));
+    } else {
+      // exp could overflow, so each row's highest score is taken off. fmax would undo SoA.
+      vector[N] highest = rep_vector(0 * log_prior, N);
+      for (m in 1 : M) {
+        vector[N] excess = scores[ : , m] - highest;
+        highest += 0.5 * (excess + abs(excess));
+      }
+      matrix[N, M] odds = exp(scores - rep_matrix(highest, M));
+      vector[N] last_odds = exp(-highest);
+      target += dot_product(count, log((rows_dot_product(odds, p_others) + p_last .* last_odds)
+                                       ./ (odds * ones + last_odds)));
+    }
   } else {
     // The same sum with one softmax for each cell: safe for any scores, and quick for few cells.
-    matrix[U, M] scores = x * b;
+    matrix[U, M] cell_scores = x * b[1 : P];
+    for (f in 1 : F) {
+      cell_scores += b[level[f]];
+    }
     for (cell in 1 : U) {
       int first = cell_start[cell];
       int last = cell_start[cell + 1] - 1;
-      vector[K] w = softmax(append_row(scores[cell]', 0));
+      vector[K] w = softmax(append_row(cell_scores[cell]', 0));
       target += dot_product(count[first : last], log(p[first : last] * w));
     }
   }

@@ -30,6 +30,7 @@ class Nuts:
     tune: int
     metric: str
     adapt_delta: float
+    max_depth: int
 
 
 class Sampler(ExitStack):
@@ -90,6 +91,7 @@ class Sampler(ExitStack):
             "iter_warmup": nuts.tune,
             "iter_sampling": nuts.draws,
             "metric": nuts.metric,
+            "max_treedepth": nuts.max_depth,
             "step_size": 0.5,
             "sig_figs": 12,
             "refresh": 20,

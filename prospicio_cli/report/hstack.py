@@ -13,6 +13,8 @@ from prospicio_cli.files.writer import Columns
 from prospicio_cli.report.summary import fit_summary
 from prospicio_cli.report.weights import INTERVAL, members_text
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.mcmc import DOUBTFUL_RHAT
+from prospicio_cli.stats.psis import HIGHEST_K
 
 _COMMON = ("method", "response", "rows_used", "loss", "weights", "member_loss")
 
@@ -44,10 +46,10 @@ def sampler_text(found: Diagnostics) -> str:
         return "The priors fix every coefficient, so nothing was sampled."
     worth = f"{counted(found.draws, 'draw')}, worth {found.min_ess_bulk:,.0f} independent ones"
     if found.algorithm == "laplace":
-        return f"Laplace: {worth}. Pareto k is {found.pareto_k:.2f}; up to 0.7 is reliable."
+        return f"Laplace: {worth}. Pareto k is {found.pareto_k:.2f}; up to {HIGHEST_K} is reliable."
     return (
         f"NUTS: {worth} or more, with {counted(found.divergences, 'divergence')}.\n"
-        f"R-hat is at most {found.max_rhat:.3f}; up to 1.01 means that the chains agree."
+        f"R-hat is at most {found.max_rhat:.3f}; up to {DOUBTFUL_RHAT} means that the chains agree."
     )
 
 
@@ -80,12 +82,12 @@ def coefficients_columns(hierarchy: Hierarchy, bounds: Floats) -> Columns:
     ]
 
 
-def draws_columns(hierarchy: Hierarchy, draws: Floats, n_chains: int) -> Columns:
-    """draws: (n_coefficients, n_draws), in order of chain."""
-    chain, draw = np.divmod(np.arange(draws.shape[1]), draws.shape[1] // n_chains)
+def draws_columns(hierarchy: Hierarchy, draws: Floats) -> Columns:
+    """draws: (n_coefficients, n_chains, n_draws)"""
+    chain, draw = np.indices(draws.shape[1:]).reshape(2, -1)
     names = [
         f"alpha[{row.member}]" if row.term == INTERCEPT else f"B[{row.member}][{row.term}]"
         for row in hierarchy.coefficients
     ]
     positions = [("chain", from_numpy(chain + 1)), ("draw", from_numpy(draw + 1))]
-    return [*positions, *zip(names, map(from_numpy, draws), strict=True)]
+    return [*positions, *zip(names, (from_numpy(one.ravel()) for one in draws), strict=True)]

@@ -1,6 +1,5 @@
 """What `loo` says of each member."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from prospicio_cli.report import text
@@ -17,7 +16,7 @@ _COLUMNS = {
 
 def loo_text(members: dict[str, dict[str, Any]]) -> str:
     """The summaries as a table, best first."""
-    header: Sequence[str] = ["member", *_COLUMNS.values(), "high k"]
+    header = ["member", *_COLUMNS.values(), "high k"]
     rows = [
         [name, *(f"{member[key]:.2f}" for key in _COLUMNS), f"{len(member['high_k']):,}"]
         for name, member in sorted(members.items(), key=lambda item: -item[1]["elpd"])

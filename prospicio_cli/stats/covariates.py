@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -36,6 +37,12 @@ class Coding:
     @property
     def n_dummies(self) -> int:
         return sum(len(one.levels) - 1 for one in self.discrete)
+
+    @property
+    def dummies(self) -> tuple[slice, ...]:
+        """Each discrete covariate's rows in what `encode` gives."""
+        edges = accumulate((len(one.levels) - 1 for one in self.discrete), initial=1)
+        return tuple(slice(*pair) for pair in pairwise(edges))
 
     @property
     def terms(self) -> list[str]:

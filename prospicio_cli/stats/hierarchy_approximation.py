@@ -8,19 +8,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.hierarchy_likelihood import Likelihood
 from prospicio_cli.stats.hierarchy_prior import Prior
 
 _MOST_STEPS = 40
 _CLOSE_ENOUGH = 1e-3  # In log density.
-_GRID = np.linspace(-4, 4, 25)
+_GRID = np.linspace(-4, 4, 25)  # In standard deviations of a hyperparameter.
 # Scores saturate, so a quadratic says nothing about priors much wider than this.
 _WIDEST_DELTA = 20.0
-# With more rows than this to a coordinate the mode's curvature is good enough; with more
-# coordinates than this, averaging it is too dear.
-_AMPLE = 300
-_ROUNDS, _PAIRS = 4, 8
+_AMPLE_ROWS = 300  # To a coordinate. With more, the curvature at the mode is good enough.
+_MOST_AVERAGED = 300  # Coordinates. With more, averaging the curvature is too dear.
+_THINNING = 10  # The mode of one row in so many is a start that saves most steps.
+_ROUNDS, _PAIRS = 4, 8  # Of averaging, and of mirrored points in each.
 _TAILS = 3.0  # In standard deviations.
 _DECISIVE = 10.0  # In log density.
 
@@ -39,10 +39,18 @@ class Approximation:
         root = np.linalg.inv(np.linalg.cholesky(_precision(self.information, variance))).T
         return root @ (self.shift @ root), root
 
+    def of_some(self, kept: Bools, variance: Floats) -> tuple[Floats, Floats]:
+        """The information and shift of the coordinates kept, with the others integrated out."""
+        precision = _precision(self.information, np.where(kept, np.inf, variance))
+        across = precision[np.ix_(~kept, kept)]
+        regression = np.linalg.solve(precision[np.ix_(~kept, ~kept)], across)
+        information = precision[np.ix_(kept, kept)] - across.T @ regression
+        return information, self.shift[kept] - self.shift[~kept] @ regression
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Whitening:
-    """Maps standard normal draws to nearly the posterior. stan/hstack.stan reads these names."""
+    """Maps standard normal draws to nearly the posterior."""
 
     v_mean: Floats
     v_sd: Floats
@@ -50,6 +58,8 @@ class Whitening:
     c_mean: Floats
     c_root: Floats
     information: Floats  # (n_coordinates,): the precision that the data add to each.
+    # Whether priors so wide are plausible that the weights jump between 0 and 1.
+    saturates: bool
 
     def propose(self, prior: Prior, z: Floats, u: Floats) -> tuple[Floats, Floats, Floats]:
         """c, v and the prior's log density at each row of z and u, as in the Stan program."""
@@ -63,13 +73,16 @@ class Whitening:
 
 def approximate(prior: Prior, likelihood: Likelihood, *, as_proposal: bool) -> Whitening:
     """as_proposal: it is for importance sampling, which must cover the tails."""
-    found = _at_mode(prior, likelihood)
-    if prior.log_n_over_rate is not None and _leaves_delta_free(found, prior, likelihood):
+    _, found = _at_mode(prior, likelihood)
+    saturates = prior.log_n_over_rate is not None and _leaves_delta_free(found, prior, likelihood)
+    if saturates:
         # No quadratic describes that, and the prior itself does better.
-        none, ones = np.zeros(prior.size), np.ones(prior.n_hyper)
-        found = Approximation(information=np.diag(none), shift=none, v_mean=0 * ones, v_sd=ones)
-    elif prior.size <= _AMPLE and likelihood.counts.sum() < _AMPLE * prior.size:
-        found = _over_the_bulk(found, prior, likelihood, widen=as_proposal or prior.n_hyper > 0)
+        found = _uninformed(prior, np.zeros(prior.n_hyper))
+    elif prior.size <= _MOST_AVERAGED and likelihood.counts.sum() < _AMPLE_ROWS * prior.size:
+        random = np.random.default_rng(0)
+        found = _over_the_bulk(found, prior, likelihood, random)
+        if as_proposal or prior.n_hyper:
+            found = _widened(found, prior, likelihood, random)
     variance = prior.variance(found.v_mean)
     centre, root = found.given(variance)
     return Whitening(
@@ -79,17 +92,29 @@ def approximate(prior: Prior, likelihood: Likelihood, *, as_proposal: bool) -> W
         c_mean=centre,
         c_root=root,
         information=(1 / np.square(root).sum(axis=1) - 1 / variance).clip(0),
+        saturates=saturates,
     )
 
 
-def _at_mode(prior: Prior, likelihood: Likelihood) -> Approximation:
-    """Newton steps in c, in turn with updates of v."""
-    c, v_mean = np.zeros(prior.size), np.zeros(prior.n_hyper)
+def _uninformed(prior: Prior, v_mean: Floats) -> Approximation:
+    none = np.zeros(prior.size)
+    return Approximation(
+        information=np.diag(none), shift=none, v_mean=v_mean, v_sd=np.ones(prior.n_hyper)
+    )
+
+
+def _start(prior: Prior, likelihood: Likelihood) -> tuple[Floats, Approximation]:
+    if likelihood.counts.size > _THINNING * _AMPLE_ROWS * prior.size:
+        return _at_mode(prior, likelihood.thinned(_THINNING))
+    v_mean = np.zeros(prior.n_hyper)
     if prior.log_n_over_rate is not None:
         v_mean[-1] = min(prior.score_of_delta(2), 0)
-    found = Approximation(
-        information=np.diag(c), shift=c, v_mean=v_mean, v_sd=np.ones(prior.n_hyper)
-    )
+    return np.zeros(prior.size), _uninformed(prior, v_mean)
+
+
+def _at_mode(prior: Prior, likelihood: Likelihood) -> tuple[Floats, Approximation]:
+    """The mode of c and the approximation there: Newton steps in c, in turn with updates of v."""
+    c, found = _start(prior, likelihood)
 
     def log_density(c: Floats, variance: Floats) -> float:
         return float(likelihood.totals(prior.coefficients(c[None]))[0] - c @ (c / variance) / 2)
@@ -100,12 +125,16 @@ def _at_mode(prior: Prior, likelihood: Likelihood) -> Approximation:
         step, start = found.given(variance)[0] - c, log_density(c, variance)
         while (gain := log_density(c + step, variance) - start) < -_CLOSE_ENOUGH:
             step /= 2
+        # A far outlier in a covariate keeps Newton's steps tiny until its weights have saturated.
+        while (further := log_density(c + 2 * step, variance) - start) > gain:
+            step, gain = 2 * step, further
         c, before = c + step, found.v_mean
         if gain < 1:  # Far from the mode the quadratic would mislead v.
             found = _with_hyperparameters_refitted(found, prior)
-        if gain < 10 * _CLOSE_ENOUGH and (np.abs(found.v_mean - before) < found.v_sd / 10).all():
+        settled = (np.abs(found.v_mean - before) < found.v_sd / 4).all()
+        if settled and gain < _CLOSE_ENOUGH * prior.size:
             break
-    return found
+    return c, found
 
 
 def _leaves_delta_free(found: Approximation, prior: Prior, likelihood: Likelihood) -> bool:
@@ -120,19 +149,13 @@ def _leaves_delta_free(found: Approximation, prior: Prior, likelihood: Likelihoo
 
 
 def _over_the_bulk(
-    found: Approximation, prior: Prior, likelihood: Likelihood, *, widen: bool
+    found: Approximation, prior: Prior, likelihood: Likelihood, random: np.random.Generator
 ) -> Approximation:
     """Averages the derivatives over the approximation, as variational inference does.
 
     A skewed posterior's mean lies away from its mode, and this finds it.
     """
-    random = np.random.default_rng(0)
-
-    def mirrored(n_pairs: int) -> Floats:
-        z = random.standard_normal((n_pairs, prior.size))
-        return np.vstack([z, -z])
-
-    probes = mirrored(4 * _PAIRS)
+    probes = _mirrored(4 * _PAIRS, prior.size, random)
 
     def evidence_bound(one: Approximation, variance: Floats) -> float:
         centre, root = one.given(variance)
@@ -143,22 +166,34 @@ def _over_the_bulk(
     for _ in range(_ROUNDS):
         variance = prior.variance(found.v_mean)
         centre, root = found.given(variance)
-        new = _expanded(found, centre + mirrored(_PAIRS) @ root.T, prior, likelihood)
+        points = centre + _mirrored(_PAIRS, prior.size, random) @ root.T
+        new = _expanded(found, points, prior, likelihood)
         information, shift = new.information + found.information, new.shift + found.shift
         halfway = replace(found, information=information / 2, shift=shift / 2)
         if evidence_bound(halfway, variance) > evidence_bound(found, variance) - 0.5:
             found = _with_hyperparameters_refitted(halfway, prior)
-    if not widen:
-        return found
-    # Weights saturate, so the tails are heavier than the bulk's curvature says.
-    # Sampling suffers more from a direction that is too narrow than from one too wide.
+    return found
+
+
+def _widened(
+    found: Approximation, prior: Prior, likelihood: Likelihood, random: np.random.Generator
+) -> Approximation:
+    """Weights saturate, so the tails are heavier than the bulk's curvature says.
+
+    Sampling suffers more from a direction that is too narrow than from one too wide.
+    """
     centre, root = found.given(variance := prior.variance(found.v_mean))
-    points = centre + _TAILS * mirrored(2 * _PAIRS) @ root.T
+    points = centre + _TAILS * _mirrored(2 * _PAIRS, prior.size, random) @ root.T
     change = _expanded(found, points, prior, likelihood).information - found.information
     values, vectors = np.linalg.eigh(root.T @ change @ root)
     lost = np.linalg.solve(root.T, vectors) * np.sqrt(-values.clip(-0.75, 0))  # At most doubles sd.
     information = _concave(found.information - lost @ lost.T, variance)
     return replace(found, information=information, shift=_precision(information, variance) @ centre)
+
+
+def _mirrored(n_pairs: int, size: int, random: np.random.Generator) -> Floats:
+    z = random.standard_normal((n_pairs, size))
+    return np.vstack([z, -z])
 
 
 def _expanded(
@@ -193,19 +228,15 @@ def _with_hyperparameters_refitted(found: Approximation, prior: Prior) -> Approx
     """Moves each v in turn to its mean and sd given the others, with c integrated out."""
     v_mean, v_sd = found.v_mean.copy(), found.v_sd.copy()
     for position in range(prior.n_hyper):
-        variance = prior.variance(v_mean)
-        centre, root = found.given(variance)
         values = v_mean[position] + _GRID * v_sd[position]
-        if position == prior.n_sigmas:
+        if is_delta := position == prior.n_sigmas:
             values = values[values <= max(prior.score_of_delta(_WIDEST_DELTA), values[0])]
         grid = np.tile(v_mean, (values.size, 1))
         grid[:, position] = values
         variances = prior.variance(grid)
         # Only these coordinates' priors change, so only their marginal normal matters.
-        moved = prior.sigma_share[:, position] > 0 if position < prior.n_sigmas else slice(None)
-        precision = np.linalg.inv(root[moved] @ root[moved].T)
-        shift = precision @ centre[moved]
-        information = _concave(precision - np.diag(1 / variance[moved]), variance[moved])
+        moved = np.full(prior.size, True) if is_delta else prior.sigma_share[:, position] > 0
+        information, shift = found.of_some(moved, prior.variance(v_mean))
         heights = -(values**2) / 2
         for point, tried in enumerate(variances[:, moved]):
             total = _precision(information, tried)

@@ -22,25 +22,31 @@ class Likelihood:
     """Rows lie in cells of equal covariates, or each in its own where that would not pay."""
 
     x: Floats  # (n_terms, n_cells)
+    dummies: tuple[slice, ...]  # The terms of each discrete covariate.
     starts: Ints  # (n_cells + 1,): where each cell's rows begin.
     densities: Floats  # (n_members, n_rows), as shares of the row's highest, and above 0.
     counts: Floats  # (n_rows,): how many times each row counts.
     order: Ints  # (n_rows,): each row's position as it was given.
 
     @classmethod
-    def of(cls, x: Floats, densities: Floats, counts: Floats) -> "Likelihood":
-        if (distinct := distinct_columns(x)) is None:
-            rows = np.arange(counts.size + 1)
-            return cls(x=x, starts=rows, densities=densities, counts=counts, order=rows[:-1])
-        cells, codes = distinct
-        order = np.argsort(codes, kind="stable")
+    def of(
+        cls, x: Floats, densities: Floats, counts: Floats, dummies: tuple[slice, ...] = ()
+    ) -> "Likelihood":
+        starts = np.arange(counts.size + 1)
+        order = starts[:-1]
+        if distinct := distinct_columns(x):
+            x, codes = distinct
+            starts, order = np.r_[0, np.bincount(codes).cumsum()], np.argsort(codes, kind="stable")
+            densities, counts = densities.take(order, axis=1), counts[order]
         return cls(
-            x=cells,
-            starts=np.concatenate([[0], np.cumsum(np.bincount(codes))]),
-            densities=densities.take(order, axis=1),
-            counts=counts[order],
-            order=order,
+            x=x, dummies=dummies, starts=starts, densities=densities, counts=counts, order=order
         )
+
+    def thinned(self, step: int) -> "Likelihood":
+        """One row in `step`, which counts for the others too."""
+        rows = slice(0, self.counts.size, step)
+        x, densities = self._covariates(rows).copy(), self.densities[:, rows].copy()
+        return self.of(x, densities, step * self.counts[rows], self.dummies)
 
     @property
     def collapsed(self) -> bool:
@@ -74,7 +80,7 @@ class Likelihood:
             return result
 
         result = np.empty((2, self.counts.size))
-        result[:, self.order] = np.hstack(list(self._over_blocks(loo, coefficients, True)))
+        result[:, self.order] = np.hstack([*self._over_blocks(loo, coefficients, rough=True)])
         return result[0], result[1]
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
@@ -110,8 +116,8 @@ class Likelihood:
     def _covariates(self, rows: slice) -> Floats:
         if not self.collapsed:
             return self.x[:, rows]
-        cells = np.searchsorted(self.starts, np.arange(rows.start, rows.stop), side="right") - 1
-        return self.x.take(cells, axis=1)
+        cells = np.searchsorted(self.starts, np.arange(*rows.indices(self.counts.size)), "right")
+        return self.x.take(cells - 1, axis=1)
 
     def _over_blocks(
         self, function: Callable[[Reals, slice], Result], coefficients: Floats, rough: bool

@@ -168,6 +168,14 @@ def build_prior(
 
 
 def _contrasts(size: int) -> Floats:
-    """Helmert's: (size - 1, size), orthonormal, each summing to 0."""
-    rows = np.tri(size - 1, size) - np.arange(1, size)[:, None] * np.eye(size - 1, size, 1)
+    """(size - 1, size), orthonormal, each summing to 0.
+
+    Halves are compared, then the halves of each half, so that most entries are 0.
+    """
+    rows, spans = np.zeros((size - 1, size)), [(0, size)]
+    for row in rows:
+        start, stop = spans.pop()
+        middle = (start + stop) // 2
+        row[start:middle], row[middle:stop] = stop - middle, start - middle
+        spans += [(low, high) for low, high in ((start, middle), (middle, stop)) if high - low > 1]
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))

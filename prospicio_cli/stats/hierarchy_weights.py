@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.parallel import ordered_map
 
 # Scores up to this size need no shift before exp, even in single precision.
 _MODEST_SCORE = 30.0
-_BLOCK_VALUES = 200_000
-_TASK_BLOCKS = 16
+_BLOCK_VALUES = 100_000
+_TASK_BLOCKS = 32
+_LEAST_REPEATS = 8  # Of a column of covariates, on average, for collapsing them to pay.
 
 Reals = NDArray[np.floating[Any]]
 
@@ -62,17 +63,19 @@ def _pieces(rows: slice, size: int) -> Iterator[slice]:
     return (slice(at, min(at + size, rows.stop)) for at in range(rows.start, rows.stop, size))
 
 
-def distinct_columns(x: Floats) -> tuple[Floats, NDArray[np.intp]] | None:
+def distinct_columns(x: Floats) -> tuple[Floats, Ints] | None:
     """The distinct columns and each column's position in them, if they are much fewer."""
     n_rows = x.shape[1]
     codes = np.zeros(n_rows, dtype=np.intp)
     first = codes[:1]
     for term in x[::-1]:  # Continuous covariates come last, and soonest show that all differ.
         values, own = np.unique(term, return_inverse=True)
-        if values.size * 8 > n_rows:
+        if values.size * _LEAST_REPEATS > n_rows:
             return None
-        _, first, codes = np.unique(codes * values.size + own, True, True)
-        if first.size * 8 > n_rows:
+        _, first, codes = np.unique(
+            codes * values.size + own, return_index=True, return_inverse=True
+        )
+        if first.size * _LEAST_REPEATS > n_rows:
             return None
     return x[:, first], codes
 
@@ -93,14 +96,17 @@ def posterior_weights(
     scores = Scores(coefficients)
     levels = [] if interval is None else [(1 - interval) / 2, (1 + interval) / 2]
     by_row = np.empty((1 + len(levels), scores.n_members, x.shape[1]))
+    ones = np.ones(scores.n_members)  # BLAS sums faster than `sum` does.
 
     def fill(task: slice) -> Floats:
         by_draw = np.zeros((scores.n_members, scores.n_draws))
         for rows in scores.blocks(task):
-            weights = scores.odds(x[:, rows])
-            weights *= np.reciprocal(weights.sum(axis=0))
-            totals = weights @ np.ones(scores.n_draws)
-            by_row[0, :, rows] = totals / totals.sum(axis=0)
+            odds = scores.odds(x[:, rows])
+            factors = (ones @ odds.reshape(len(odds), -1)).reshape(odds.shape[1:])
+            np.vecdot(odds, np.divide(1, factors, out=factors), out=by_row[0, :, rows])
+            if counts is None and not levels:
+                continue
+            weights = np.multiply(odds, factors, out=odds)
             if counts is not None:
                 by_draw += counts[rows] @ weights
             if levels:
@@ -109,6 +115,7 @@ def posterior_weights(
         return by_draw
 
     by_draw = sum(ordered_map(fill, scores.tasks(slice(0, x.shape[1]))), np.zeros(1))
+    by_row[0] /= by_row[0].sum(axis=0)
     if positions is not None:
         by_row = by_row.take(positions, axis=2)
     average = by_draw if counts is None else by_draw / counts.sum()

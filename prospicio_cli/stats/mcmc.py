@@ -8,7 +8,9 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
 
+DOUBTFUL_RHAT, BAD_RHAT = 1.01, 1.05
 _FEWEST_DRAWS = 4
+_GRID_QUANTILES = 201
 
 
 def rhat(draws: Floats) -> Floats:
@@ -36,6 +38,11 @@ def relative_efficiency(log_lik: Floats) -> Floats:
     likelihood = log_lik - log_lik.max(axis=(1, 2), keepdims=True)
     efficiency = _efficiency(_split(np.exp(likelihood, out=likelihood)))
     return np.where(np.isfinite(efficiency), efficiency, 1.0)
+
+
+def quantile_grid(draws: Floats) -> Floats:
+    """Quantiles at even steps from 0 to 1, (n_params, n_steps), of draws (n_params, n_draws)."""
+    return np.quantile(draws, np.linspace(0, 1, _GRID_QUANTILES), axis=1).T
 
 
 def _split(draws: Floats) -> Floats:

@@ -12,6 +12,7 @@ import numpy as np
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.parallel import ordered_map
 
+HIGHEST_K = 0.7  # Above it, no number of draws makes an estimate reliable.
 _SHORTEST_TAIL = 5
 # The fitted shape is pulled toward 0.5 with the weight of ten draws, as in the paper.
 _PRIOR_SHAPE, _PRIOR_DRAWS = 0.5, 10
@@ -49,7 +50,7 @@ def psis_loo(log_lik: Floats, r_eff: float | Floats = 1.0) -> tuple[Floats, Floa
 
 def k_threshold(n_draws: int) -> float:
     """The Pareto k above which an estimate from this many draws is unreliable."""
-    return float(min(1 - 1 / np.log10(max(n_draws, 2)), 0.7))
+    return float(min(1 - 1 / np.log10(max(n_draws, 2)), HIGHEST_K))
 
 
 def log_sum_exp(values: Floats) -> Floats:

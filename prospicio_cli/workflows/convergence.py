@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +12,17 @@ from prospicio_cli.errors import UntrustedError
 from prospicio_cli.files.hierarchy import Diagnostics
 from prospicio_cli.settings.stan import Sampling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.mcmc import bulk_ess, rhat
+from prospicio_cli.stats.mcmc import BAD_RHAT, DOUBTFUL_RHAT, bulk_ess, rhat
 
 log = logging.getLogger(__name__)
 
-DOUBTFUL_RHAT, BAD_RHAT = 1.01, 1.05
 LEAST_ESS = 100
-MOST_DIVERGENT = 0.01
+_MOST_DIVERGENT = 0.01
 _SHORT_TUNE, _FULL_TUNE = 100, 1000
 # A shorter warm-up estimates a worse metric than whitened coordinates start with.
 _TUNE_FOR_METRIC = 500
+# A draw takes up to 2^depth steps. Near a standard normal it needs 7 to 31.
+_QUICK_DEPTH, _FULL_DEPTH = 6, 10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -39,13 +40,15 @@ class Model:
     variables: Sequence[str]
     # From the draws, the quantities to judge, (n, n_chains, n_draws).
     watched: Callable[[dict[str, Floats]], Floats]
-    whitened: bool  # Whether its coordinates are near standard normal already.
+    # Whether the density has steps, which no step size resolves. The coordinates of any other
+    # model are near standard normal.
+    stepped: bool = False
 
 
 def sample_with_retries(sampler: Sampler, model: Model, sampling: Sampling, seed: int) -> Chains:
     """The last attempt is returned whatever it is like: see `require_convergence`."""
     chains = None
-    for nuts, must_be_clean in _attempts(sampling, model.whitened):
+    for nuts, must_be_clean in _attempts(sampling, model.stepped):
         if chains:
             log.info(
                 "%s Sampling again, with %d warm-up iterations and adapt_delta %g.",
@@ -63,23 +66,30 @@ def sample_with_retries(sampler: Sampler, model: Model, sampling: Sampling, seed
     return chains
 
 
-def _attempts(sampling: Sampling, whitened: bool) -> Iterator[tuple[Nuts, bool]]:
-    def nuts(tune: int, adapt_delta: float) -> Nuts:
+def _attempts(sampling: Sampling, stepped: bool) -> Iterator[tuple[Nuts, bool]]:
+    """Each with whether to go on after mere doubts."""
+
+    def careful(tune: int, adapt_delta: float) -> Nuts:
         return Nuts(
             chains=sampling.chains,
             draws=sampling.draws,
             tune=tune,
-            metric="unit_e" if whitened and tune < _TUNE_FOR_METRIC else "diag_e",
+            metric="unit_e" if tune < _TUNE_FOR_METRIC else "diag_e",
             adapt_delta=adapt_delta,
+            max_depth=_FULL_DEPTH,
         )
 
-    if sampling.tune is not None:
-        yield nuts(sampling.tune, 0.85), False
-    else:
-        if whitened:
-            yield nuts(_SHORT_TUNE, 0.8), True
-        yield nuts(_FULL_TUNE, 0.9), False
-    yield nuts(max(sampling.tune or 0, _FULL_TUNE), 0.99), False
+    def quick(tune: int, adapt_delta: float) -> Nuts:
+        return replace(careful(tune, adapt_delta), metric="unit_e", max_depth=_QUICK_DEPTH)
+
+    tune = _FULL_TUNE if sampling.tune is None else sampling.tune
+    if stepped:
+        # Aiming higher shrinks the steps several times over, and gains few effective draws.
+        yield quick(tune, 0.7), False
+    elif sampling.tune is None:
+        yield quick(_SHORT_TUNE, 0.8), True
+    yield careful(tune, 0.9 if sampling.tune is None else 0.85), False
+    yield careful(max(tune, _FULL_TUNE), 0.99), False
 
 
 def _diagnosed(draws: dict[str, Floats], watched: Floats, nuts: Nuts) -> Chains:
@@ -116,7 +126,7 @@ def _complaints(found: Diagnostics, most_rhat: float, most_divergent: float) -> 
 
 def faults(found: Diagnostics) -> list[str]:
     """Why the draws cannot be trusted."""
-    return _complaints(found, BAD_RHAT, MOST_DIVERGENT)
+    return _complaints(found, BAD_RHAT, _MOST_DIVERGENT)
 
 
 def doubts(found: Diagnostics) -> list[str]:

@@ -2,24 +2,23 @@
 
 import logging
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from prospicio_cli.cmdstan.hstack_input import stan_data
 from prospicio_cli.cmdstan.sampler import Sampler
 from prospicio_cli.files.hierarchy import Diagnostics
 from prospicio_cli.report.messages import progress
 from prospicio_cli.settings.stan import Sampling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.hierarchy_approximation import Whitening, approximate
+from prospicio_cli.stats.hierarchy_approximation import approximate
 from prospicio_cli.stats.hierarchy_laplace import importance_sample
 from prospicio_cli.stats.hierarchy_likelihood import Likelihood
 from prospicio_cli.stats.hierarchy_prior import Prior
+from prospicio_cli.stats.psis import HIGHEST_K
 from prospicio_cli.workflows.convergence import LEAST_ESS, Model, sample_with_retries
 
 log = logging.getLogger(__name__)
-
-HIGHEST_K = 0.7
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,7 +72,11 @@ def draw_posterior(
 
     data = stan_data(prior, likelihood, whitening)
     model = Model(
-        program="hstack", data=data, variables=["c", "v"], watched=coefficients, whitened=True
+        program="hstack",
+        data=data,
+        variables=["c", "v"],
+        watched=coefficients,
+        stepped=whitening.saturates,
     )
     chains = sample_with_retries(sampler, model, sampling, seed)
     return Posterior(
@@ -88,34 +91,3 @@ def draw_posterior(
 def _by_draw(draws: Floats) -> Floats:
     size, n_chains, n_draws = draws.shape
     return draws.reshape(size, n_chains * n_draws).T
-
-
-def stan_data(prior: Prior, likelihood: Likelihood, whitening: Whitening) -> dict[str, Any]:
-    """The data block of stan/hstack.stan."""
-    # Covariates go in centred and within [-1, 1], which keeps the program's bound on scores tight.
-    x, (n_members, n_terms) = likelihood.x, prior.origin.shape
-    centre = np.r_[0, x[1:].mean(axis=1)]
-    reach = np.maximum(x.max(axis=1) - centre, centre - x.min(axis=1))
-    reach[reach == 0] = 1
-    rescale = np.diag(reach)
-    rescale[0] += centre
-    basis = rescale @ prior.relative_basis().reshape(n_members - 1, n_terms, prior.size)
-    return {
-        "N": likelihood.counts.size,
-        "K": n_members,
-        "J": n_terms,
-        "U": x.shape[1],
-        "covariates": (x - centre[:, None]) / reach[:, None],
-        "cell_start": likelihood.starts + 1,
-        "densities": likelihood.densities,
-        "count": likelihood.counts,
-        "D": prior.size,
-        "G": prior.n_sigmas,
-        "adaptive": prior.n_hyper - prior.n_sigmas,
-        "origin": ((prior.origin[:-1] - prior.origin[-1]) @ rescale.T).ravel(),
-        "basis": basis.reshape(-1, prior.size),
-        "fixed_variance": prior.fixed_variance,
-        "sigma_share": prior.sigma_share,
-        "log_n_over_rate": prior.log_n_over_rate or 0.0,
-        **vars(whitening),
-    }

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.atomic import check_outputs
-from prospicio_cli.files.columns import from_numpy, from_texts
+from prospicio_cli.files.columns import Column, from_numpy, from_texts
 from prospicio_cli.files.draws import MemberDraws
 from prospicio_cli.files.writer import Columns, output_format, write_table
 from prospicio_cli.report.loo import loo_text
@@ -20,7 +20,7 @@ from prospicio_cli.settings import Run, Spelling, refuse_if
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.leave_one_out import LeaveOneOut, pointwise, standard_error_of_sum
 from prospicio_cli.stats.parallel import ordered_map
-from prospicio_cli.stats.psis import k_threshold, psis_blocks
+from prospicio_cli.stats.psis import HIGHEST_K, k_threshold, psis_blocks
 from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)
@@ -116,7 +116,7 @@ def _warn_of_high_k(name: str, result: LeaveOneOut, ids: Sequence[str]) -> None:
             counted(rows.size, "row"),
             listed(ids[row] for row in rows),
             "More draws may help."
-            if result.pareto_k.max() <= 0.7 or result.n_draws < 100
+            if result.pareto_k.max() <= HIGHEST_K or result.n_draws < 100
             else "Refit without those rows, or use K-fold log densities.",
         )
 
@@ -136,7 +136,7 @@ def _summary(result: LeaveOneOut, best: LeaveOneOut, ids: Sequence[str]) -> dict
     }
 
 
-def _diagnostics(ids: Any, name: str, result: LeaveOneOut) -> Columns:
+def _diagnostics(ids: Column, name: str, result: LeaveOneOut) -> Columns:
     fields = ("elpd", "p_loo", "pareto_k", "r_eff")
     numbers = ((field, from_numpy(getattr(result, field))) for field in fields)
     return [("id", ids), ("member", from_texts([name] * len(ids))), *numbers]

@@ -44,6 +44,9 @@ def test_summary_and_diagnostics(cli, regions):
     table = cli("weights", "fit.json", "--coefficients")
     assert [row["term"] for row in table.rows] == ["(intercept)", "region=south", "age"] * 2
     assert_allclose(table.column("mean"), draws.mean(axis=(1, 2)))
+    for bound, level in (("lower", 0.05), ("upper", 0.95)):
+        below = draws < table.column(bound)[:, None, None]
+        assert_allclose(below.mean(axis=(1, 2)), level, atol=0.02)
     assert_allclose(table.column("rhat"), array_stats.rhat(draws))
     assert cli("weights", "fit.json", "--json").json == summary
     average, at = cli("weights", "fit.json"), cli("weights", "fit.json", "--at", "oof.csv")

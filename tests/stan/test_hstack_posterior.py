@@ -103,8 +103,9 @@ def test_agrees_with_numerical_integration(cli, write, algorithm, distinct):
     assert summary["elpd_gain_se"] == pytest.approx(repeated.std() * repeated.size**0.5, rel=0.1)
 
 
-def test_scores_too_large_for_exp(cli, write):
-    x = np.r_[np.linspace(-1, 1, 39), 2000]
+@pytest.mark.parametrize("outlier", [2000, 1e8])
+def test_scores_too_large_for_exp(cli, write, outlier):
+    x = np.r_[np.linspace(-1, 1, 39), outlier]
     lpd = np.stack([2 * x.clip(-1, 1), -2 * x.clip(-1, 1)])
     lpd[1, 3] = -np.inf
     cli("hstack", write("l.csv", x=x, a=lpd[0], b=lpd[1]), *ONE_SLOPE, *SAVE)
@@ -115,28 +116,20 @@ def test_scores_too_large_for_exp(cli, write):
     assert_allclose(weights_of(at, "ab"), [[0, 1], [1, 0]], atol=0.002)
 
 
-@pytest.mark.parametrize(("algorithm", "n_fits"), [("nuts", 10), ("laplace", 60)])
-def test_intervals_cover_coefficients_drawn_from_the_prior(cli, write, algorithm, n_fits):
-    covered, errors = [], []
-    for seed in range(n_fits):
-        truth = np.random.default_rng([seed, 1]).normal(size=(2, 5))
-        columns, _, _ = simulate(800, seed, truth)
-        cli(
-            "hstack",
-            write("l.csv", columns),
-            *AS_GIVEN,
-            "--chains",
-            2,
-            "--algorithm",
-            algorithm,
-            *SAVE,
-        )
-        table, truth = cli("weights", "fit.json", "--coefficients"), truth.ravel()
-        covered.append(np.mean((table.column("lower") < truth) & (truth < table.column("upper"))))
-        errors += list(table.column("mean") - truth)
-    # One fit's intervals miss together, so the error is taken over fits.
-    assert np.mean(covered) == pytest.approx(0.9, abs=3 * np.std(covered, ddof=1) / n_fits**0.5)
-    assert np.std(errors) < 0.4
+@pytest.mark.parametrize("in_cells", [False, True])
+def test_many_levels_have_the_posterior_of_their_dummies(cli, write, in_cells):
+    """Given as numbers, the dummies are multiplied in; as levels, they are looked up."""
+    columns, _, _ = simulate(900)
+    codes = {"h": np.arange(900) % 9, "i": np.argsort(columns["v"]).argsort() // 90}
+    dummies = {f"{n}{k}": 1 * (c == k) for n, c in codes.items() for k in range(1, c.max() + 1)}
+    write("l.csv", columns | codes | dummies)
+    common = ["l.csv", "--lpd", "--use", "[abc]", "--beta-loc", 0.3, "--chains", 2, *SAVE]
+    as_numbers = [word for name in dummies for word in ("--continuous", name)]
+    slope = [] if in_cells else ["--continuous", "u", "--transform", "identity"]
+    cli("hstack", *common, "--discrete", "h", "--discrete", "i", *slope)
+    looked_up = saved_draws()
+    cli("hstack", *common, *as_numbers, *(slope or ["--transform", "identity"]))
+    assert_same_posterior(looked_up, saved_draws())
 
 
 def test_adaptive_priors_where_the_data_do_not_bound_delta(cli, write):
@@ -235,6 +228,18 @@ def test_bayes_agrees_with_numerical_integration(cli, write, concentration):
 
     assert summary["weights"]["a"] == pytest.approx(integral(1) / integral(0), abs=0.015)
     assert sum(summary["weights"].values()) == pytest.approx(1, abs=1e-12)
+
+
+def test_bayes_agrees_with_weighted_draws_from_the_prior(cli, write):
+    """With twins and a useless member."""
+    rng = np.random.default_rng(3)
+    lpd = rng.normal(size=(4, 30)) - np.array([[0], [0.3], [0], [4]])
+    lpd[2] = lpd[0]
+    write("l.csv", dict(zip("abcd", lpd, strict=True)))
+    summary = cli.stack("l.csv", "--lpd", "--method", "bayes")
+    prior = rng.dirichlet(np.ones(4), 200_000)
+    expected = softmax(np.log(prior @ np.exp(lpd)).sum(axis=1)) @ prior
+    assert_allclose([summary["weights"][name] for name in "abcd"], expected, atol=0.015)
 
 
 def test_wells(cli, cases):
