@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ import pytest
 from oof_members import AWK, AWKWARD, OOF, after, calls, models, small_data, start, wait_until
 
 SLURM = (*OOF, "--executor", "slurm")
-EXAMPLE = Path(__file__).parents[2] / "examples" / "slurm"
+ROOT = Path(__file__).parents[2]
+EXAMPLE = ROOT / "examples" / "slurm"
 EARLIER = set()
 
 
@@ -131,6 +133,14 @@ def test_bad_sbatch_options(cli):
     cli.refuses(*SLURM, "--sbatch", "--array=1-9", naming="--array")
     outcome = cli.run(*SLURM, "--sbatch", "--partition=nowhere")
     assert (outcome.code, "invalid partition" in outcome.err.lower()) == (1, True)
+
+
+def test_the_command_in_the_manual(cli):
+    shown = re.search("^prospicio (.*?)```", (ROOT / "docs/clusters.md").read_text(), re.M | re.S)
+    for folder in ("sample_data", "examples"):
+        Path(folder).symlink_to(ROOT / folder)
+    summary = cli(*shlex.split(shown[1].replace("\\\n", "")), "--json").json
+    assert (summary["rows"], summary["tasks"]) == (2000, 10)
 
 
 def test_the_example_batch_script(cases, monkeypatch):
