@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from typing import TextIO
@@ -9,6 +10,7 @@ from typing import TextIO
 _BAR_WIDTH = 10
 _PROSE_WIDTH = 79
 _GUTTER = "  "
+_BREAK = re.compile(r" (?![^()]{0,20}\))")  # A short remark in brackets stays whole.
 
 
 def printable(text: str) -> str:
@@ -50,7 +52,7 @@ def message(words: str) -> str:
 def _lines(words: str, room: float, indent: str = "") -> Iterator[str]:
     """Unlike textwrap, this knows wide characters."""
     for given in printable(words).split("\n"):
-        line, *rest = given.split(" ")
+        line, *rest = _BREAK.split(given)
         for word in rest:
             if line.strip() and width(line) + 1 + width(word) > room:
                 yield line

@@ -58,12 +58,13 @@ def gather_evidence(fit: Fit, reading: Reading, cells: str | None, out: Path) ->
     comparison, members = compare(entries), entries.members
     predicts = np.flatnonzero(~np.isnan(comparison.excess)).tolist()
     best, compared = min(predicts, key=comparison.excess.__getitem__), predicts[:MOST_COLUMNS]
-    same_rows = same_files and inputs.reading.where == fit.reading.where
+    # Further conditions can only choose among the fitted rows.
+    among_fitted = same_files and set(fit.reading.where) <= set(inputs.reading.where)
     return Evidence(
         files=tuple(Path(source.name).name for source in inputs.predictions),
         n_rows=n_rows,
         n_variables=len(dataset.data.variables),
-        were_fitted=same_rows or has_fitted_loss(fit, comparison.loss),
+        were_fitted=among_fitted or has_fitted_loss(fit, comparison.loss),
         loss_name=entries.response.loss.name,
         loss=comparison.loss,
         excess={members[m]: (comparison.excess[m], comparison.standard_error[m]) for m in predicts},

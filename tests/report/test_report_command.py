@@ -58,6 +58,13 @@ def test_the_fitted_rows_are_known_in_another_format(cli):
     assert report(cli, "copy.parquet")[0]["rows_were_fitted"]
 
 
+def test_some_of_the_fitted_rows_are_not_called_held_out(cli):
+    fit(cli)
+    summary, words = report(cli, "oof.csv", "--where", "fold=1")
+    assert (summary["rows"], summary["rows_were_fitted"]) == (75, True)
+    assert "flatter it" in words
+
+
 def test_the_options_of_the_fit_are_remembered(cli):
     table = simulate("binary").rename(columns={"id": "policy", "y": "claim"})
     table = table.assign(claim=np.where(table.claim, "made", "not"), size=table.fold, note="text")
