@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.columns import Column
@@ -37,8 +39,14 @@ class Table:
         return len(self.keys)
 
     def take(self, rows: Ints) -> "Table":
-        features = {name: arrow.take(column, rows) for name, column in self.features.items()}
+        # All columns in one call, since there may be thousands.
+        taken = arrow.take(self.as_arrow(), rows).columns if self.features else []
+        features = dict(zip(self.features, taken, strict=True))
         return Table(keys=self.keys.take(rows), features=features)
+
+    def as_arrow(self) -> Any:
+        """The features, as a record batch."""
+        return pa.RecordBatch.from_arrays(list(self.features.values()), list(self.features))
 
     def only(self, names: Sequence[str]) -> "Table":
         return replace(self, features={name: self.features[name] for name in names})

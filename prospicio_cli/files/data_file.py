@@ -1,7 +1,7 @@
 """Reads the data that members are fitted on, and new data for them to predict."""
 
 import logging
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.checks import check_row_weights
-from prospicio_cli.files.columns import Column
 from prospicio_cli.files.data import Data, Table
+from prospicio_cli.files.data_features import default_features, refuse_copies_of_target
 from prospicio_cli.files.data_folds import Dealer, Groups, read_data_folds
 from prospicio_cli.files.data_rows import DataRows, read_rows, require_column
 from prospicio_cli.files.data_targets import read_targets
@@ -81,7 +80,7 @@ def read_data(
         repeats = [folds.take(np.flatnonzero(kept)) for folds in repeats]
         groups = groups and replace(groups, of_row=groups.of_row[kept])
 
-    defaults = _default_features(rows, groups)
+    defaults = default_features(rows, groups)
     named = {find_column(name, source.columns) for m in members for name in m.features or ()}
     wanted = named.union(defaults if any(m.features is None for m in members) else ())
     barred = rows.roles.columns(["target", *FOLD_ROLES])
@@ -99,7 +98,7 @@ def read_data(
         order=tuple(source.columns),
     )
     if any(member.features is None for member in members):
-        _refuse_copies_of_target(rows, data)
+        refuse_copies_of_target(rows, data)
     _report(rows, data, inferred=reading.response is None)
     return DataFile(data=data, rows=rows, repeats=repeats, groups=groups)
 
@@ -142,40 +141,6 @@ def _complete(rows: DataRows, gaps: dict[str, Bools], reading: Reading) -> Bools
     return kept
 
 
-def _default_features(rows: DataRows, groups: Groups | None) -> list[str]:
-    free = {*rows.roles.free, *(() if groups else rows.roles.columns(["group"]))}
-    # A fold column that an option passed over is still no feature.
-    columns = [c for c in rows.frame.raw if c in free and c.casefold() not in FOLD_ROLES]
-    if groups is None:
-        return columns
-
-    def names_the_groups(column: Column) -> bool:
-        first = arrow.as_label(arrow.as_text(column[:1])[0].as_py())
-        if first != groups.labels[groups.of_row[0]]:
-            return False
-        codes, texts = arrow.encode(column)
-        position = {label: code for code, label in enumerate(groups.labels)}
-        own = np.array([position.get(arrow.as_label(text), -1) for text in texts])
-        return np.array_equal(own[codes], groups.of_row)
-
-    return [column for column in columns if not names_the_groups(rows.frame.raw[column])]
-
-
-def _refuse_copies_of_target(rows: DataRows, data: Data) -> None:
-    for target, truth in zip(data.outcome.variables, data.truth, strict=True):
-        for name in data.default_features:
-            column = data.table.features[name]
-            numeric = column.type in (pa.float64(), pa.int64(), pa.bool_())
-            if rows.frame.raw[name].equals(rows.frame.raw[target]) or (
-                numeric and np.array_equal(arrow.as_numbers(column), truth)
-            ):
-                raise InputError(
-                    f"{rows.frame.source.name}: column {name!r} equals the target on every row, "
-                    "so it would leak it to the members.",
-                    fix="Remove the column, or list each member's features in the models file.",
-                )
-
-
 def _report(rows: DataRows, data: Data, *, inferred: bool) -> None:
     roles = rows.roles.describe() + ([] if rows.roles.of("id") else ["keyed by row number"])
     log.info(
@@ -207,17 +172,3 @@ def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[Data
             )
         features[name] = read_feature_like(rows.frame, found, column)
     return rows, Table(keys=rows.keys, features=features)
-
-
-def kept_columns(rows: DataRows, names: Collection[str]) -> dict[str, Column]:
-    """Covariates to carry along, under the names that no command takes for members."""
-    frame, kept = rows.frame, {}
-    for name in names:
-        column = require_column(frame.source, "--keep", name)
-        values = frame.raw[column]
-        if values.type == pa.string():
-            # Text stays as it is spelt, but for decimal commas, which our output does not use.
-            comma = frame.source.decimal == ","
-            values = read_feature(frame, column) if comma else arrow.as_text(values)
-        kept[KEPT + column.removeprefix(KEPT)] = values
-    return kept

@@ -1,13 +1,16 @@
 """The columns that `oof` writes, named so that every command reads them with no options."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.columns import Column
 from prospicio_cli.files.data import Outcome
 from prospicio_cli.files.data_file import DataFile
+from prospicio_cli.files.data_rows import DataRows, require_column
+from prospicio_cli.files.features import read_feature
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.roles import KEPT
 from prospicio_cli.stats.arrays import Floats
@@ -18,7 +21,7 @@ Named = list[tuple[str, Column]]
 def id_columns(keys: Keys) -> Named:
     """The parts of a compound id are marked as carried, lest one be taken for a member."""
     if len(keys.parts) == 1:
-        return [("id", *keys.parts.values())]  # type: ignore[list-item]
+        return [("id", part) for part in keys.parts.values()]
     return [(KEPT + name.removeprefix(KEPT), part) for name, part in keys.parts.items()]
 
 
@@ -43,6 +46,20 @@ def _labels(labels: Sequence[str]) -> Column:
     if all(text.isdecimal() and len(text) < 18 and str(int(text)) == text for text in labels):
         return arrow.from_numpy(np.array([int(text) for text in labels], dtype=np.int64))
     return arrow.from_texts(labels)
+
+
+def kept_columns(rows: DataRows, names: Collection[str]) -> dict[str, Column]:
+    """Covariates to carry along, under the names that no command takes for members."""
+    frame, kept = rows.frame, {}
+    for name in names:
+        column = require_column(frame.source, "--keep", name)
+        values = frame.raw[column]
+        if values.type == pa.string():
+            # Text stays as it is spelt, but for decimal commas, which our output does not use.
+            comma = frame.source.decimal == ","
+            values = read_feature(frame, column) if comma else arrow.as_text(values)
+        kept[KEPT + column.removeprefix(KEPT)] = values
+    return kept
 
 
 def member_columns(names: Sequence[str], outcome: Outcome, values: Floats) -> Named:

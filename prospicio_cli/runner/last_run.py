@@ -16,6 +16,7 @@ from prospicio_cli.files.atomic import whole_output
 from prospicio_cli.files.members import file_digest
 from prospicio_cli.files.sources import Source
 from prospicio_cli.runner.work_folder import WorkFolder, digest
+from prospicio_cli.stats.parallel import ordered_map
 
 
 class LastRun:
@@ -47,7 +48,8 @@ class LastRun:
                     file.write(json.dumps(record).encode())
 
     def _current_key(self) -> str:
-        return digest((__version__, self._asked, [source.sha256() for source in self._sources]))
+        hashes = list(ordered_map(Source.sha256, self._sources))
+        return digest((__version__, self._asked, hashes))
 
     def _left(self, tasks: Sequence[str]) -> str:
         sizes = [self._work.result(key).stat().st_size for key in tasks]

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from prospicio_cli.files.members import Estimator, Member
 from prospicio_cli.runner.attempt import attempt, describe
-from prospicio_cli.runner.estimators import examine
+from prospicio_cli.runner.estimator_loading import examine
 from prospicio_cli.runner.tasks import Task
 from prospicio_cli.runner.work_folder import Batch, WorkFolder
 

@@ -13,11 +13,18 @@ from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.atomic import check_outputs
 from prospicio_cli.files.classes import default_positive
-from prospicio_cli.files.data_file import DataFile, kept_columns, read_data, read_new_data
+from prospicio_cli.files.data_file import DataFile, read_data, read_new_data
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.members import Member
 from prospicio_cli.files.models_file import read_models
-from prospicio_cli.files.oof_table import Named, id_columns, known_columns, member_columns, recorded
+from prospicio_cli.files.oof_table import (
+    Named,
+    id_columns,
+    kept_columns,
+    known_columns,
+    member_columns,
+    recorded,
+)
 from prospicio_cli.files.roles import KEPT, find_column
 from prospicio_cli.files.sources import Source
 from prospicio_cli.files.writer import Columns, output_format, write_table
