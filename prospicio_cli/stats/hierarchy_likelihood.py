@@ -123,12 +123,12 @@ class Likelihood:
         self, function: Callable[[Reals, slice], Result], coefficients: Floats, rough: bool
     ) -> Iterator[Result]:
         """Gives `function` each block's mixture densities, (n_rows, n_draws), and its rows."""
-        scores = Scores(coefficients)
+        scores = Scores(coefficients, rough=rough)
 
         def row_by_row(task: slice) -> list[Result]:
             results = []
             for rows in scores.blocks(task):
-                odds = scores.odds(self.x[:, rows], rough=rough)
+                odds = scores.odds(self.x[:, rows])
                 # One product per row gives both the weighted sum and the plain one.
                 factors = np.ones((odds.shape[1], 2, len(odds)), odds.dtype)
                 factors[:, 0] = self.densities[:, rows].T
@@ -138,7 +138,7 @@ class Likelihood:
 
         def in_one_cell(work: tuple[int, slice]) -> list[Result]:
             cell, task = work
-            odds = scores.odds(self.x[:, cell : cell + 1], rough=rough)[:, 0]
+            odds = scores.odds(self.x[:, cell : cell + 1])[:, 0]
             weights, densities = odds / odds.sum(axis=0), self.densities.T
             return [
                 function(densities[rows].astype(weights.dtype) @ weights, rows)

@@ -15,8 +15,8 @@ from prospicio_cli.stats.parallel import ordered_map
 
 # Scores up to this size need no shift before exp, even in single precision.
 _MODEST_SCORE = 30.0
-_BLOCK_VALUES = 100_000
-_TASK_BLOCKS = 32
+_BLOCK_BYTES = 800_000
+_TASK_BLOCKS = 16
 _LEAST_REPEATS = 8  # Of a column of covariates, on average, for collapsing them to pay.
 
 Reals = NDArray[np.floating[Any]]
@@ -25,21 +25,19 @@ Reals = NDArray[np.floating[Any]]
 class Scores:
     """The draws' scores against the last member's, which spares one exp in every row."""
 
-    def __init__(self, coefficients: Floats) -> None:
-        relative = coefficients[:-1] - coefficients[-1]
+    def __init__(self, coefficients: Floats, *, rough: bool = False) -> None:
+        """rough: single precision will do. It is twice as fast."""
         self.n_members, _, self.n_draws = coefficients.shape
-        self._double = np.ascontiguousarray(relative)
-        self._single = relative.astype(np.float32, order="C")
-        self._largest = np.abs(relative).max(axis=2)
-        self.block_rows = max(_BLOCK_VALUES // (self.n_members * self.n_draws), 8)
+        self._exact = np.ascontiguousarray(coefficients[:-1] - coefficients[-1])
+        self._usual: Reals = self._exact.astype(np.float32) if rough else self._exact
+        self._largest = np.abs(self._exact).max(axis=2)
+        row_bytes = self.n_members * self.n_draws * self._usual.itemsize
+        self._block_rows = max(_BLOCK_BYTES // row_bytes, 8)
 
-    def odds(self, x: Floats, *, rough: bool = False) -> Reals:
-        """Weights up to a factor, (n_members, n_rows, n_draws).
-
-        rough: single precision will do. It is three times as fast.
-        """
+    def odds(self, x: Floats) -> Reals:
+        """Weights up to a factor, (n_members, n_rows, n_draws)."""
         modest = (self._largest @ np.abs(x)).max() < _MODEST_SCORE
-        relative: Reals = self._single if rough and modest else self._double
+        relative = self._usual if modest else self._exact
         odds = np.empty((self.n_members, x.shape[1], self.n_draws), relative.dtype)
         scores = np.matmul(x.T.astype(relative.dtype, order="C"), relative, out=odds[:-1])
         if modest:
@@ -52,11 +50,11 @@ class Scores:
 
     def blocks(self, rows: slice) -> Iterator[slice]:
         """Pieces whose odds stay in the processor's cache."""
-        return _pieces(rows, self.block_rows)
+        return _pieces(rows, self._block_rows)
 
     def tasks(self, rows: slice) -> Iterator[slice]:
         """Pieces large enough to hand to a thread."""
-        return _pieces(rows, self.block_rows * _TASK_BLOCKS)
+        return _pieces(rows, self._block_rows * _TASK_BLOCKS)
 
 
 def _pieces(rows: slice, size: int) -> Iterator[slice]:

@@ -16,7 +16,7 @@ from prospicio_cli.files.writer import Columns, output_format, write_table
 from prospicio_cli.report.loo import loo_text
 from prospicio_cli.report.messages import collected_warnings, progress
 from prospicio_cli.report.summary import print_json
-from prospicio_cli.settings import Run, Spelling, refuse_if
+from prospicio_cli.settings import Run, Spelling
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.leave_one_out import LeaveOneOut, pointwise, standard_error_of_sum
 from prospicio_cli.stats.parallel import ordered_map
@@ -39,7 +39,7 @@ def run_loo(
     diagnostics: Path | None = None,
 ) -> dict[str, LeaveOneOut]:
     """r_eff: None to estimate it from the chains."""
-    refuse_if(run.json and not run.out, "--json needs -o: the table would also go to stdout.")
+    run.require_room_for_table()
     use_cpus(run.jobs)
     with collected_warnings() as warnings:
         members = MemberDraws(arguments, parameter, "log_lik", spelling)

@@ -35,7 +35,7 @@ def run_mix_draws(
     fit_path: Path, draws: Sequence[str], parameter: str | None, reading: Reading, run: Run
 ) -> None:
     """draws: NAME=GLOB for each member with weight. The output is draws by rows, as they are."""
-    refuse_if(run.json and not run.out, "--json needs -o: the table would also go to stdout.")
+    run.require_room_for_table()
     use_cpus(run.jobs)
     fit = load_fit(fit_path)
     _require_a_mixture(fit)
