@@ -28,7 +28,7 @@ lint: $(VENV)/.with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ONLY picks benchmarks by name, as in: make bench ONLY="stack predict"
+# ONLY picks benchmarks by name, as in: make bench ONLY="stack loo"
 bench: $(VENV)/.with-bench
 	$(BIN)/pip install --quiet --no-deps bayesblend==0.0.8  # Only its Stan files are read.
 	$(BIN)/python benchmarks/run.py $(ONLY)

@@ -86,3 +86,19 @@ def side_by_side(*commands, cwd=None, seconds=15):
         )
         for runs in zip(*rounds, strict=True)
     ]
+
+
+ALONE_HEADER = "\n| {} | Seconds | Peak MB |\n|---|---|---|"
+# Counts memory that is reserved as well as used, so it lies well above the peaks.
+_CAPPED = ["prlimit", "--data=5000000000", PROSPICIO]
+
+
+def alone(folder, command):
+    """The Timing of one of our command lines, under a cap on memory."""
+    (timing,) = side_by_side([*_CAPPED, *command.split()], cwd=folder, seconds=3)
+    return timing
+
+
+def alone_row(folder, work, command):
+    timing = alone(folder, command)
+    return f"| {work} | {timing.seconds:.2f} | {timing.peak_mb:.0f} |"

@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import HEADER
 
 BESIDE_PEERS = ("stack", "hstack", "oof", "loo")
-WITH_OWN_TABLE = ("scaling", "accuracy")
+WITH_OWN_TABLE = ("scaling", "methods", "accuracy")
 
 names = sys.argv[1:] or [*BESIDE_PEERS, *WITH_OWN_TABLE]
 if unknown := set(names) - {*BESIDE_PEERS, *WITH_OWN_TABLE}:

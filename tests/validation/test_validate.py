@@ -217,3 +217,34 @@ def test_groups_from_a_fold_file_stay_whole(cli, write):
 )
 def test_refusals(cli, oof, options, naming):
     cli.refuses("validate", "oof.csv", *options.split(), "-o", "fit.json", naming=naming)
+
+
+@pytest.mark.parametrize("role", ["fold", "time_fold"])
+def test_many_folds_choose_as_a_calculation_by_hand_does(cli, oof, role):
+    """Two members' best weight has a closed form. 24 plain folds are held out in ten turns."""
+    fold = np.arange(240) // 10
+    oof.drop(columns=["c", "fold"]).assign(**{role: fold}).to_csv("oof.csv", index=False)
+    base, step = (oof.y - oof.b).to_numpy(), (oof.a - oof.b).to_numpy()
+
+    def losses(train, test):
+        best = np.clip(base[train] @ step[train] / (step[train] @ step[train]), 0, 1)
+        return np.array([np.sum((base[test] - w * step[test]) ** 2) for w in (best, 0.5)])
+
+    def sides(folds, most):
+        if role == "time_fold":
+            return [(folds[:turn], folds[turn : turn + 1]) for turn in range(1, len(folds))]
+        return [(np.setdiff1d(folds, folds[turn::most]), folds[turn::most]) for turn in range(most)]
+
+    def rows(side):
+        return [np.isin(fold, folds) for folds in side]
+
+    picks, total = [], 0
+    for outer in sides(np.arange(24), 24):
+        inner = sum((losses(*rows(side)) for side in sides(outer[0], 10)), np.zeros(2))
+        picks.append(inner.argmin())
+        total += losses(*rows(outer))[picks[-1]]
+    result = cli("validate", "oof.csv", "--grid", "method=stack,mean", "--json").json
+    assert [tried["times_chosen"] for tried in result["grid"]] == np.bincount(
+        picks, None, 2
+    ).tolist()
+    assert result["held_out"]["ensemble"] == approx(total / result["rows_checked"])

@@ -1,7 +1,9 @@
 """Scores candidates on trials, choosing among them on each trial's fitting part alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from operator import call
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from prospicio_cli.workflows.validation.candidates import (
     RecipeCandidate,
     paired_groups,
 )
+from prospicio_cli.workflows.validation.inner_trials import inner_trials
 from prospicio_cli.workflows.validation.parts import Divider, Part, Trial
 
 N_BASELINES = 3
@@ -36,6 +39,11 @@ class Checker:
     divider: Divider
 
     def check(self, trials: Sequence[Trial]) -> Iterator[Checked]:
+        """The candidates go through the trials in step, and share one copy of each part."""
+        latest = lru_cache(maxsize=2)(call)
+        trials = [
+            Trial(t.label, partial(latest, t.fitting), partial(latest, t.checking)) for t in trials
+        ]
         combined = zip(*(candidate.predict(trials) for candidate in self.candidates), strict=True)
         return map(self._score, trials, combined)
 
@@ -45,14 +53,16 @@ class Checker:
         """For each part, the candidate that cross-validates best inside it; the first on a tie."""
         if len(self.candidates) == 1:
             return [0] * len(parts)
-        inner = [self.divider.inner_trials(part(), f"{label}, inner ") for label, part in parts]
-        checks = self.check([trial for trials in inner for trial in trials])
-        chosen = []
-        for trials in inner:
-            totals = sum((next(checks).losses.sum(axis=1) for _ in trials), np.zeros(1))
-            chosen.append(int(totals[: len(self.candidates)].argmin()))
-            advance(1 / len(parts))
-        return chosen
+        latest, distinct, keys = lru_cache(maxsize=1)(call), dict[Hashable, Trial](), []
+        for label, part in parts:
+            inner = inner_trials(self.divider, partial(latest, part), f"{label}, inner ")
+            keys.append(list(inner))
+            distinct |= {key: trial for key, trial in inner.items() if key not in distinct}
+        losses = {}
+        for key, check in zip(distinct, self.check(list(distinct.values())), strict=True):
+            losses[key] = check.losses[: len(self.candidates)].sum(axis=1)
+            advance(1 / len(distinct))
+        return [int(sum((losses[key] for key in own), np.zeros(1)).argmin()) for own in keys]
 
     def _score(self, trial: Trial, combined: Sequence[Combined]) -> Checked:
         checking, whole = trial.checking(), self.base.training.dataset.data

@@ -1,7 +1,7 @@
 """Parts of the data with the members' predictions for them, and the ways to divide a part."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +24,7 @@ class Part:
     groups: list[Group]  # One, unless --by makes more.
     folds: Folds | None = None  # Over `rows`: those on which the members predicted them.
     table: Table | None = None  # For new rows, which are in no other table.
+    origin: object = field(default_factory=object)  # Shared with the parts that are taken from it.
 
     def take(self, rows: Ints) -> "Part":
         groups = []
@@ -32,14 +33,14 @@ class Part:
             if own.size:
                 groups.append(replace(group, data=group.data.take(own), rows=group.rows[own]))
         folds = self.folds and self.folds.take(np.searchsorted(self.rows, rows))
-        return Part(rows=rows, groups=groups, folds=folds)
+        return Part(rows=rows, groups=groups, folds=folds, origin=self.origin)
 
     def with_folds(self, folds: Folds) -> "Part":
         def refolded(group: Group) -> Group:
             own = folds.take(np.searchsorted(self.rows, group.rows))
             return replace(group, data=replace(group.data, folds=own))
 
-        return replace(self, groups=list(map(refolded, self.groups)), folds=folds)
+        return replace(self, groups=list(map(refolded, self.groups)), folds=folds, origin=object())
 
     def trial(self, split: RowSplit) -> "Trial":
         return Trial(split.label, lambda: self.take(split.train), lambda: self.take(split.test))
@@ -82,14 +83,6 @@ class Divider:
 
     def splits(self, folds: Folds, rows: Ints, prefix: str = "") -> list[RowSplit]:
         return row_splits(folds, rows, gap=self.gap, prefix=prefix)
-
-    def inner_trials(self, part: Part, prefix: str) -> list[Trial]:
-        """For choosing a setting within `part`: on its own folds, if it has enough."""
-        splits = self.splits(part.folds, part.rows, prefix) if part.folds else []
-        if not splits and not self.is_ordered and self.units(part.rows) > 1:
-            part = part.with_folds(folds := self.new_folds(part.rows, self.inner_folds, stream=2))
-            splits = self.splits(folds, part.rows, prefix)
-        return [part.trial(split) for split in splits]
 
     def shares(self, rows: Ints, fractions: Sequence[float]) -> list[Ints]:
         """The rows in parts of about these sizes. With time folds, earliest first, a gap apart."""
