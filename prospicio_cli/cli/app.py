@@ -24,7 +24,7 @@ from prospicio_cli.cli.signals import run_until_stopped
 from prospicio_cli.cli.stack_command import stack
 from prospicio_cli.cli.validate_command import validate
 from prospicio_cli.errors import ProspicioError
-from prospicio_cli.report.text import printable
+from prospicio_cli.report.text import message
 
 # Each imports its workflow late, so that `--help` loads no NumPy or Arrow.
 COMMANDS: tuple[Callable[..., None], ...] = (
@@ -96,7 +96,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def _fail(error: ProspicioError) -> int:
     fix = f"\nFix: {error.fix}" if error.fix else ""
-    print(printable(f"Error: {error.message}{fix}"), file=sys.stderr)
+    print(message(f"Error: {error.message}{fix}"), file=sys.stderr)
     return error.exit_code
 
 

@@ -10,7 +10,7 @@ from prospicio_cli.files.columns import as_text
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.matrix import Matrix
 from prospicio_cli.files.targets import Targets
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.responses import (
     ABUNDANCE,
     COUNT,
@@ -20,8 +20,6 @@ from prospicio_cli.stats.responses import (
     Response,
 )
 
-# Wide enough for probabilities that were rounded to two decimals.
-_SUM_TOLERANCE_PER_CLASS = 0.005
 _LARGEST = 1e300  # Sums and differences of larger numbers overflow.
 _GLANCE = 64
 
@@ -47,15 +45,19 @@ def check_predictions(matrix: Matrix, response: Response) -> None:
             fix="Correct these predictions, --drop the member, or check --response.",
         )
     if response is MULTICLASS:
-        tolerance = min(_SUM_TOLERANCE_PER_CLASS * len(matrix.values), 0.05) + 1e-9
         for member in range(matrix.values.shape[1]):
             sums = matrix.values[:, member].sum(axis=0)
-            if (bad := np.abs(sums - 1) > tolerance).any():
+            if (bad := is_off_one(sums, len(matrix.values))).any():
                 raise InputError(
                     f"{matrix.origin(0, member, int(bad.argmax()))}: the class probabilities sum "
                     f"to {sums[bad][0]:.6g}, not 1 ({counted(int(bad.sum()), 'such row')}).",
                     fix="Give every class a column, and scale each row to sum to 1.",
                 )
+
+
+def is_off_one(sums: Floats, n_classes: int) -> Bools:
+    """Allows for probabilities that were rounded to two decimals."""
+    return np.abs(sums - 1) > min(0.005 * n_classes, 0.05) + 1e-9
 
 
 def check_truth(truth: Floats, response: Response, targets: Targets) -> None:

@@ -21,6 +21,7 @@ Column = Any  # A pyarrow.Array; the library ships no usable types.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "missing", "."})
 TRUE_WORDS = frozenset({"true", "yes", "t", "y"})
 FALSE_WORDS = frozenset({"false", "no", "f", "n"})
+_WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 TOLERANCE = 1e-6  # Relative. Copies of a number that went through float32 still agree.
 
 
@@ -135,7 +136,8 @@ def encode(column: Column) -> tuple[Ints, list[str]]:
 
 def as_label(text: str) -> str:
     """A class or fold label: 1.0 is 1, because a gap turns a column of integers into floats."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+    whole = _WHOLE_FLOAT.fullmatch(text)
+    return whole[1] if whole else text
 
 
 class NotANumberError(ValueError):

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.alignment import Attached, Rows
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.keys import read_keys
-from prospicio_cli.files.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles
+from prospicio_cli.files.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles, require_column
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout
 
@@ -19,12 +18,8 @@ def covariate_batches(
     asked = Layout(id=id_columns, continuous=fitted.continuous, discrete=fitted.discrete)
     remembered = replace(asked, id=fitted.id)
     roles = assign_roles(source, asked, remembered=remembered, unsought=USUAL_NAMES.keys() - {"id"})
-    if absent := [name for name in id_columns if name not in roles.of("id")]:
-        raise InputError(
-            f"{source.name} has no column {absent[0]!r}, which --id names; its columns are "
-            f"{listed(source.columns)}.",
-            fix="Correct --id.",
-        )
+    for name in id_columns:
+        require_column(source, "--id", name)
     raw = roles.columns(["id", *COVARIATE_ROLES])
     for frame in Request(source=source, raw=raw, key=roles.one("id")).frames():
         whole = Attached(frame, roles, slice(None), slice(None))

@@ -13,13 +13,20 @@ from prospicio_cli.files.checks import check_row_weights
 from prospicio_cli.files.data import Data, Table
 from prospicio_cli.files.data_features import default_features, refuse_copies_of_target
 from prospicio_cli.files.data_folds import Dealer, Groups, read_data_folds
-from prospicio_cli.files.data_rows import DataRows, read_rows, require_column
+from prospicio_cli.files.data_rows import DataRows, read_rows
 from prospicio_cli.files.data_targets import read_targets
 from prospicio_cli.files.features import read_feature, read_feature_like
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.members import Member
 from prospicio_cli.files.pieces import head_and_tail
-from prospicio_cli.files.roles import FOLD_ROLES, KEPT, Roles, assign_roles, find_column
+from prospicio_cli.files.roles import (
+    FOLD_ROLES,
+    KEPT,
+    Roles,
+    assign_roles,
+    find_column,
+    require_column,
+)
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading
 from prospicio_cli.stats.arrays import Bools, Ints

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.alignment import Attached, Rows
 from prospicio_cli.files.data import row_numbers
@@ -15,7 +15,7 @@ from prospicio_cli.files.features import GAPS
 from prospicio_cli.files.frames import Frame, Request, Where
 from prospicio_cli.files.keys import Keys, first_repeat, joint_rows, read_keys
 from prospicio_cli.files.names import natural_order
-from prospicio_cli.files.roles import Roles, find_column
+from prospicio_cli.files.roles import Roles
 from prospicio_cli.files.sources import Source
 from prospicio_cli.stats.arrays import Bools, Ints
 
@@ -36,16 +36,6 @@ class DataRows:
 
     def keep(self, kept: Bools) -> "DataRows":
         return replace(self, frame=self.frame.keep(kept), keys=self.keys.take(np.flatnonzero(kept)))
-
-
-def require_column(source: Source, flag: str, name: str) -> str:
-    if (column := find_column(name, source.columns)) is None:
-        raise InputError(
-            f"{source.name} has no column {name!r}, which {flag} names; its columns are "
-            f"{listed(source.columns, 12)}.",
-            fix=f"Correct {flag}.",
-        )
-    return column
 
 
 def read_filled(

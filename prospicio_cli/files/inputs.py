@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError
 from prospicio_cli.files.hubs import with_hub_defaults
-from prospicio_cli.files.names import find_name, split_argument
-from prospicio_cli.files.roles import ROLES, Roles, named_for
+from prospicio_cli.files.names import split_argument
+from prospicio_cli.files.roles import ROLES, Roles, find_column, named_for, require_column
 from prospicio_cli.files.sources import Source, open_source
 from prospicio_cli.settings import Reading, flag
 from prospicio_cli.stats.responses import RESPONSES
@@ -69,15 +69,8 @@ class Inputs:
             sources = [self.truth] if option == "--target" and self.truth else self.sources
             if option in ("--id", "--member", "--value", "--variable"):
                 sources = self.predictions
-            spellings = (name, f"keep:{name}")
-            if all(
-                find_name(one, source.columns) is None for source in sources for one in spellings
-            ):
-                raise InputError(
-                    f"{sources[0].name} has no column {name!r}, which {option} names; its columns "
-                    f"are {listed(sources[0].columns, 12)}.",
-                    fix=f"Correct {option}.",
-                )
+            if all(find_column(name, source.columns) is None for source in sources[1:]):
+                require_column(sources[0], option, name)
 
     def is_by_variable(self, roles: Sequence[Roles]) -> bool:
         """Whether `--by` means one fit per response, and not one per value of a column."""

@@ -9,10 +9,10 @@ from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.columns import Column
 from prospicio_cli.files.data import Outcome
 from prospicio_cli.files.data_file import DataFile
-from prospicio_cli.files.data_rows import DataRows, require_column
+from prospicio_cli.files.data_rows import DataRows
 from prospicio_cli.files.features import read_feature
 from prospicio_cli.files.keys import Keys
-from prospicio_cli.files.roles import KEPT
+from prospicio_cli.files.roles import KEPT, require_column
 from prospicio_cli.stats.arrays import Floats
 
 Named = list[tuple[str, Column]]

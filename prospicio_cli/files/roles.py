@@ -75,6 +75,16 @@ def find_column(wanted: str, columns: Collection[str]) -> str | None:
     return find_name(KEPT + wanted, columns) if found is None else found
 
 
+def require_column(source: Source, option: str, name: str) -> str:
+    if (column := find_column(name, source.columns)) is None:
+        raise InputError(
+            f"{source.name} has no column {name!r}, which {option} names; its columns are "
+            f"{listed(source.columns, 12)}.",
+            fix=f"Correct {option}.",
+        )
+    return column
+
+
 def assign_roles(
     source: Source,
     layout: Layout,

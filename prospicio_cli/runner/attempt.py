@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection, wait
 import numpy as np
 
 from prospicio_cli.errors import ProspicioError, counted
+from prospicio_cli.files.checks import is_off_one
 from prospicio_cli.files.data import Data, Table
 from prospicio_cli.files.members import Command
 from prospicio_cli.runner.environment import thread_limits
@@ -107,8 +108,7 @@ def _checked(values: Floats, task: Task, train: Data, test: Table) -> Floats:
     ]
     if response == "multiclass":
         sums = values.sum(axis=0, keepdims=True)
-        # The reader's own allowance, for probabilities that were rounded.
-        off = np.abs(sums - 1) > min(0.005 * len(values), 0.05)
+        off = is_off_one(sums, len(values))
         faults.append((sums, off, "is the sum of the class probabilities, which must be 1"))
     for shown, bad, what in faults:
         if bad.any():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.clustered_mean import clustered_mean
 from prospicio_cli.stats.student_t import critical_t
 
 CONFIDENCE = 0.95
@@ -36,16 +37,12 @@ def paired_difference(
     repeats: how often each row appears, if the clusters do not already join its appearances.
     """
     with np.errstate(invalid="ignore"):
-        value = float((ours - theirs).sum() / weights.sum())
-    if not np.isfinite(value):
+        means = [clustered_mean(ours - theirs, weights, clusters) for clusters in clusterings]
+    if not np.isfinite(value := means[0].value):
         return Difference(value, np.nan, 0.0)
-    errors = []
-    for clusters in clusterings:
-        count = int(np.count_nonzero(np.bincount(clusters, weights)))
-        sums = np.bincount(clusters, ours - theirs - value * weights) / weights.sum()
-        se = float(np.sqrt(sums @ sums * repeats * count / (count - 1))) if count > 1 else np.nan
-        (t,) = critical_t(1 - CONFIDENCE, np.array([max(count - 1, 1)]))
-        errors.append((se * float(t), se))
-    margin, se = errors[int(np.argmax([margin for margin, _ in errors]))]
+    errors = np.array([mean.se for mean in means]) * np.sqrt(repeats)
+    degrees = np.array([max(mean.n_clusters - 1, 1) for mean in means])
+    margins = errors * critical_t(1 - CONFIDENCE, degrees)
+    margin, se = float(margins.max()), float(errors[margins.argmax()])
     # Equal predictions can differ by rounding, with a standard error that is smaller still.
     return Difference(value, se, margin + 1e-12 * float(np.abs(ours).sum() / weights.sum()))

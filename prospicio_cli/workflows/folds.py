@@ -13,7 +13,6 @@ from prospicio_cli.files.data_periods import read_periods
 from prospicio_cli.files.data_rows import (
     DataRows,
     read_rows,
-    require_column,
     required_labels,
     sorted_labels,
 )
@@ -21,7 +20,7 @@ from prospicio_cli.files.frames import Frame, NotNumbersError
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.oof_table import id_columns
-from prospicio_cli.files.roles import USUAL_NAMES, assign_roles
+from prospicio_cli.files.roles import USUAL_NAMES, assign_roles, require_column
 from prospicio_cli.files.sources import open_source
 from prospicio_cli.files.writer import Columns, output_format, write_table
 from prospicio_cli.report.messages import collected_warnings
