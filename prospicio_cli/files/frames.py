@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
@@ -102,7 +103,7 @@ class Request:
 
     def frames(self) -> Iterator[Frame]:
         """The table in batches that are not empty, for flat memory."""
-        frames = ordered_map(lambda one: _joined([self._convert(one)]), self._batches(), AT_ONCE)
+        frames = ordered_map(self._convert, self._batches(), AT_ONCE)
         if (first := next(filled := filter(len, frames), None)) is None:
             raise self.no_rows()
         return chain([first], filled)
@@ -111,7 +112,7 @@ class Request:
         if self.source.is_columnar and self.numbers:
             return self._read_by_column()
         parts = ordered_map(self._convert, self._batches())
-        frame = _joined(parts, self.source.n_rows if not self._filters() else None)
+        frame = join_frames(parts, self.source.n_rows if not self._filters() else None)
         pa.default_memory_pool().release_unused()
         if not len(frame):
             raise self.no_rows()
@@ -134,8 +135,7 @@ class Request:
                     batch = {
                         n: arrow.take(column, part.rows - start) for n, column in batch.items()
                     }
-                for position, values in enumerate(_number_columns(part, batch, names), first):
-                    frame.numbers[position, lines] = values
+                frame.numbers[first : first + step, lines] = _number_matrix(part, batch, names)
                 faults, start = part.faults | faults, start + size
             return faults
 
@@ -163,7 +163,7 @@ class Request:
         if not start:
             raise self.no_rows()
 
-    def _convert(self, numbered: tuple[int, Batch]) -> "_Part":
+    def _convert(self, numbered: tuple[int, Batch]) -> Frame:
         start, batch = numbered
         size = len(next(iter(batch.values())))
         kept = np.ones(size, dtype=bool)
@@ -182,48 +182,47 @@ class Request:
             raw={name: batch[name] for name in self.raw},
             numbers=np.empty((0, 0)),
         )
-        return frame, list(_number_columns(frame, batch, self.numbers))
+        frame.numbers = np.require(_number_matrix(frame, batch, self.numbers), requirements="W")
+        return frame
 
 
-def _number_columns(frame: Frame, batch: Batch, names: Sequence[str]) -> Iterator[Floats]:
+def _number_matrix(frame: Frame, batch: Batch, names: Sequence[str]) -> Floats:
     """A column that is not numbers is all NaN, and its fault is noted in the frame."""
-    for name in names:
+    columns = [batch[name] for name in names]
+    if len({column.type for column in columns}) == 1:
+        # In a wide table, a call for each column would cost more than the numbers in it.
+        with suppress(arrow.NotANumberError, pa.ArrowException):
+            values = arrow.as_numbers(arrow.concatenate(columns), frame.source.decimal or ".")
+            return values.reshape(len(names), len(frame))
+    matrix = np.full((len(names), len(frame)), np.nan)
+    for row, name in zip(matrix, names, strict=True):
         try:
-            yield _numbers(frame.source, name, batch[name], frame.rows)
+            row[:] = _numbers(frame.source, name, batch[name], frame.rows)
         except InputError as fault:
             frame.faults[name] = fault
-            yield np.full(len(frame), np.nan)
-
-
-_Part = tuple[Frame, list[Floats]]
-
-
-def _joined(parts: Iterable[_Part], most_rows: int | None = None) -> Frame:
-    """Knowing the number of rows lets each part be copied and freed as it arrives."""
-    if most_rows is None:
-        waiting = list(parts)[::-1]
-        most_rows = sum(len(frame) for frame, _ in waiting)
-        parts = (waiting.pop() for _ in range(len(waiting)))
-    frames: list[Frame] = []
-    matrix, filled = np.empty((0, 0)), 0
-    for frame, numbers in parts:
-        if not frames:
-            matrix = np.empty((len(numbers), most_rows))
-        for row, values in zip(matrix, numbers, strict=True):
-            row[filled : filled + len(frame)] = values
-        filled += len(frame)
-        frames.append(frame)
-    names = list(frames[0].raw)
-    return replace(
-        frames[-1],
-        rows=np.concatenate([frame.rows for frame in frames]),
-        raw={name: arrow.concatenate([frame.raw.pop(name) for frame in frames]) for name in names},
-        numbers=matrix[:, :filled],
-        faults={name: fault for frame in frames[::-1] for name, fault in frame.faults.items()},
-        clashes={name: clash for frame in frames[::-1] for name, clash in frame.clashes.items()},
-    )
+    return matrix
 
 
 def join_frames(frames: Iterable[Frame], n_lines: int | None = None) -> Frame:
-    parts = ((replace(frame, numbers=np.empty((0, 0))), list(frame.numbers)) for frame in frames)
-    return _joined(parts, n_lines)
+    """Knowing the number of lines lets each frame be copied and freed as it arrives."""
+    if n_lines is None:
+        waiting = list(frames)[::-1]
+        n_lines = sum(map(len, waiting))
+        frames = (waiting.pop() for _ in range(len(waiting)))
+    parts: list[Frame] = []
+    matrix, filled = np.empty((0, 0)), 0
+    for frame in frames:
+        if not parts:
+            matrix = np.empty((len(frame.numbers), n_lines))
+        matrix[:, filled : filled + len(frame)] = frame.numbers
+        filled += len(frame)
+        parts.append(replace(frame, numbers=matrix[:, :0]))
+    names = list(parts[0].raw)
+    return replace(
+        parts[-1],
+        rows=np.concatenate([part.rows for part in parts]),
+        raw={name: arrow.concatenate([part.raw.pop(name) for part in parts]) for name in names},
+        numbers=matrix[:, :filled],
+        faults={name: fault for part in parts[::-1] for name, fault in part.faults.items()},
+        clashes={name: clash for part in parts[::-1] for name, clash in part.clashes.items()},
+    )
