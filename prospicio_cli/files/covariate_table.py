@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from prospicio_cli.files.alignment import Attached, Rows
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.keys import read_keys
 from prospicio_cli.files.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles, require_column
+from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout
 

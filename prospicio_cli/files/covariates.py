@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.alignment import Attached, Rows, merge, merge_labels
 from prospicio_cli.files.columns import TOLERANCE, as_label
 from prospicio_cli.files.limits import require_within
+from prospicio_cli.files.merging import merge, merge_labels
 from prospicio_cli.files.names import natural_order
 from prospicio_cli.files.roles import Roles
+from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.settings import Layout
 from prospicio_cli.settings.stan import Transform
 from prospicio_cli.stats.arrays import Bools, Floats, Ints

@@ -7,12 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.alignment import Attached, attach
 from prospicio_cli.files.data_rows import DataRows, id_order, read_filled, required_labels
 from prospicio_cli.files.fold_labels import fold_positions
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.roles import FOLD_ROLES, assign_roles, is_row_label
+from prospicio_cli.files.rows import Attached
+from prospicio_cli.files.side_files import attach
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading
 from prospicio_cli.stats.arrays import Ints

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.alignment import Attached, Rows
 from prospicio_cli.files.data import row_numbers
 from prospicio_cli.files.features import GAPS
 from prospicio_cli.files.frames import Frame, Request, Where
 from prospicio_cli.files.keys import Keys, first_repeat, joint_rows, read_keys
 from prospicio_cli.files.names import natural_order
 from prospicio_cli.files.roles import Roles
+from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.files.sources import Source
 from prospicio_cli.stats.arrays import Bools, Ints
 

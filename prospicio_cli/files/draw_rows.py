@@ -7,10 +7,11 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.alignment import Attached, Rows, attach
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.keys import Keys, read_keys
 from prospicio_cli.files.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles, find_column
+from prospicio_cli.files.rows import Attached, Rows
+from prospicio_cli.files.side_files import attach
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading
 

@@ -11,8 +11,9 @@ from numpy.lib.format import MAGIC_PREFIX
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.draws_text import DrawsText, open_draws_text
 from prospicio_cli.files.frames import Request
+from prospicio_cli.files.opening import open_source, spooled
 from prospicio_cli.files.roles import is_row_label
-from prospicio_cli.files.sources import Source, open_source, spooled, unreadable_as_input_error
+from prospicio_cli.files.sources import Source, unreadable_as_input_error
 from prospicio_cli.settings import Spelling
 from prospicio_cli.stats.arrays import Floats, Ints
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.columns import Column
 from prospicio_cli.files.frames import Frame, NotNumbersError
-from prospicio_cli.files.sources import ParquetSource
+from prospicio_cli.files.parquet_source import ParquetSource
 
 # In a column of text, words such as "none" and "missing" are ordinary levels.
 GAPS = frozenset({"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})

@@ -8,11 +8,12 @@ from datetime import datetime
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.alignment import Attached, Rows, merge
 from prospicio_cli.files.columns import MISSING, as_label
 from prospicio_cli.files.frames import Frame
+from prospicio_cli.files.merging import merge
 from prospicio_cli.files.names import natural_order
 from prospicio_cli.files.roles import FOLD_ROLES
+from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.splits import Folds
 

@@ -7,8 +7,9 @@ from pathlib import Path
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.hubs import with_hub_defaults
 from prospicio_cli.files.names import split_argument
+from prospicio_cli.files.opening import open_source
 from prospicio_cli.files.roles import ROLES, Roles, find_column, named_for, require_column
-from prospicio_cli.files.sources import Source, open_source
+from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Reading, flag
 from prospicio_cli.stats.responses import RESPONSES
 
@@ -28,6 +29,10 @@ class Inputs:
         self.covariates = None if reading.covariates is None else self.open(reading.covariates)
         if not self.predictions:
             raise InputError("No prediction file is named.", fix="Give one or more; see --help.")
+        for source in self.predictions:
+            weights = source.metadata.get("prospicio.row_weight")  # As `oof` recorded it.
+            if weights in source.columns and reading.layout.row_weight is None:
+                reading = replace(reading, layout=replace(reading.layout, row_weight=weights))
         self.reading = with_hub_defaults(reading, self.predictions, self.truth, output_types)
         self._require_named_columns()
 

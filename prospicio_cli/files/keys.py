@@ -1,8 +1,5 @@
 """Row ids: comparing, joining and finding repeats."""
 
-import math
-import tempfile
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -112,7 +109,7 @@ def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
 
 def _are_unique(keys: Keys) -> bool:
     """False may be a clash of hashes."""
-    return bool(_rising_ends(keys)) or not _repeated(keys.hashes()).size
+    return bool(rising_ends(keys)) or not repeated_hashes(keys.hashes()).size
 
 
 def encode_keys(keys: Keys) -> tuple[Ints, Ints]:
@@ -130,7 +127,7 @@ def encode_keys(keys: Keys) -> tuple[Ints, Ints]:
     return codes, first
 
 
-def _rising_ends(keys: Keys) -> tuple[int, int] | None:
+def rising_ends(keys: Keys) -> tuple[int, int] | None:
     """The first and last id, if they are integers that rise. Such ids need no sort."""
     first_part = next(iter(keys.parts.values()))
     if first_part.type != pa.int64() or not len(keys):
@@ -139,7 +136,7 @@ def _rising_ends(keys: Keys) -> tuple[int, int] | None:
     return (int(ids[0]), int(ids[-1])) if (ids[1:] > ids[:-1]).all() else None
 
 
-def _repeated(hashes: Hashes) -> Hashes:
+def repeated_hashes(hashes: Hashes) -> Hashes:
     ordered = np.sort(hashes)
     repeated: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
     return repeated
@@ -163,37 +160,3 @@ def require_unique(frame: Frame, keys: Keys, codes: Ints, n_codes: int, whose: s
             fix="Name every column of the id with --id, choose rows with --where, or declare "
             "repeated folds with --folds-per-repeat.",
         )
-
-
-class RepeatWatch:
-    """Notices ids that may be repeated across batches, keeping their hashes on disk."""
-
-    _IN_MEMORY = 1 << 22
-
-    def __init__(self) -> None:
-        self._spool = tempfile.TemporaryFile(prefix="prospicio-")  # noqa: SIM115
-        self._count = 0
-        self._highest = -math.inf  # Infinite once the ids have failed to rise.
-        weakref.finalize(self, self._spool.close)
-
-    def add(self, keys: Keys) -> None:
-        self._spool.write(keys.hashes().data)
-        self._count += len(keys)
-        ends = _rising_ends(keys)
-        self._highest = ends[1] if ends and self._highest < ends[0] else math.inf
-
-    def suspects(self) -> Hashes:
-        """Some hashes that came more than once; none if no id did."""
-        shares = self._count // self._IN_MEMORY + 1 if self._highest == math.inf else 0
-        found = [np.empty(0, dtype=np.uint64)]
-        with self._spool:
-            for share in range(shares):
-                self._spool.seek(0)
-                parts = [np.empty(0, dtype=np.uint64)]
-                while block := self._spool.read(1 << 22):
-                    hashes = np.frombuffer(block, np.uint64)
-                    parts.append(
-                        hashes[hashes % np.uint64(shares) == share] if shares > 1 else hashes
-                    )
-                found.append(_repeated(np.concatenate(parts))[:1000])
-        return np.concatenate(found)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from prospicio_cli.files.alignment import Rows
 from prospicio_cli.files.columns import Column, concatenate, from_numpy, from_texts, take
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.long_lines import POSITION
 from prospicio_cli.files.pieces import Plan
 from prospicio_cli.files.roles import is_row_label
+from prospicio_cli.files.rows import Rows
 from prospicio_cli.files.writer import Columns
 from prospicio_cli.settings import Layout
 from prospicio_cli.stats.arrays import Floats

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from prospicio_cli.files.alignment import Rows
 from prospicio_cli.files.limits import MAX_VALUES, require_within
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.placement import Placement, Slot
+from prospicio_cli.files.rows import Rows
 from prospicio_cli.stats.arrays import Floats
 
 

@@ -12,8 +12,8 @@ from prospicio_cli.files.data_rows import read_filled
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.keys import Keys, first_repeat, joint_rows, read_keys
 from prospicio_cli.files.names import find_name
+from prospicio_cli.files.opening import open_source
 from prospicio_cli.files.roles import USUAL_NAMES, assign_roles
-from prospicio_cli.files.sources import open_source
 from prospicio_cli.settings import Layout, Spelling
 from prospicio_cli.stats.arrays import Floats, Ints
 

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.alignment import Attached, align, merge_labels
+from prospicio_cli.files.alignment import align
 from prospicio_cli.files.checks import check_predictions
 from prospicio_cli.files.fit import Fit
 from prospicio_cli.files.frames import Request, join_frames
 from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.keys import Hashes, Keys, RepeatWatch, read_keys
+from prospicio_cli.files.keys import Hashes, Keys, read_keys
 from prospicio_cli.files.long_layout import carried_columns
 from prospicio_cli.files.matrix import Matrix, fill_matrix
+from prospicio_cli.files.merging import merge_labels
 from prospicio_cli.files.names import find_name, names_in_fit
+from prospicio_cli.files.piece_reading import read_pieces
 from prospicio_cli.files.pieces import (
     Picker,
     Piece,
@@ -27,13 +29,16 @@ from prospicio_cli.files.pieces import (
 from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.placement import Placement, place_classes, place_variables, positive_only
 from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
-from prospicio_cli.files.reader import attach_covariates, read_pieces, report_roles, written_ids
+from prospicio_cli.files.reader import report_roles
+from prospicio_cli.files.repeat_watch import RepeatWatch
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
     USUAL_NAMES,
     Roles,
     assign_roles,
 )
+from prospicio_cli.files.rows import Attached, written_ids
+from prospicio_cli.files.side_files import attach_covariates
 from prospicio_cli.files.sources import Source
 from prospicio_cli.files.targets import tails
 from prospicio_cli.settings import Layout

@@ -72,8 +72,12 @@ def member_columns(names: Sequence[str], outcome: Outcome, values: Floats) -> Na
     ]
 
 
-def recorded(outcome: Outcome) -> dict[str, str]:
+def recorded(file: DataFile) -> dict[str, str]:
+    """What a Parquet output notes for the next command."""
+    outcome = file.data.outcome
     metadata = {"prospicio.response": outcome.response}
     if outcome.response == "binary":
         metadata["prospicio.positive"] = outcome.classes[-1]
+    if column := file.rows.roles.one("row_weight"):
+        metadata["prospicio.row_weight"] = KEPT + column.removeprefix(KEPT)
     return metadata

@@ -12,12 +12,13 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.alignment import Attached, Rows, merge
 from prospicio_cli.files.frames import Frame, NotNumbersError, Request, join_frames
 from prospicio_cli.files.keys import Keys, encode_keys, read_keys, require_unique
 from prospicio_cli.files.long_lines import PAIR, POSITION, LongLines
+from prospicio_cli.files.merging import merge
 from prospicio_cli.files.pieces import Entries, Picker, Piece, Plan, Series
 from prospicio_cli.files.roles import FOLD_ROLES
+from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.files.spill import Spill
 from prospicio_cli.stats.arrays import Floats, Ints
 

@@ -3,52 +3,41 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
-from prospicio_cli.files.alignment import Attached, Rows, align, merge, merge_labels
-from prospicio_cli.files.columns import TOLERANCE, from_numpy
+from prospicio_cli.files.alignment import align
+from prospicio_cli.files.columns import TOLERANCE
 from prospicio_cli.files.file_roles import fold_roles, layout_used, prediction_roles, side_roles
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.matrix import Matrix, fill_matrix
+from prospicio_cli.files.merging import merge, merge_labels
 from prospicio_cli.files.names import file_names
+from prospicio_cli.files.piece_reading import read_pieces
 from prospicio_cli.files.pieces import (
     Picker,
     Piece,
     Plan,
     plan_file,
-    wide_piece,
     with_distinct_members,
 )
-from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.placement import place_variables
 from prospicio_cli.files.response_kinds import observe
 from prospicio_cli.files.roles import (
     FOLD_ROLES,
-    KEPT,
     ROLES,
     USUAL_NAMES,
     Roles,
-    assign_roles,
-    is_row_label,
 )
-from prospicio_cli.files.same_order import SameOrder
-from prospicio_cli.files.targets import (
-    Targets,
-    read_side_file,
-    tails,
-    targets_in_predictions,
-    truth_responses,
-)
+from prospicio_cli.files.rows import Attached, Rows
+from prospicio_cli.files.side_files import attach_covariates, read_side_file
+from prospicio_cli.files.targets import Targets, tails, targets_in_predictions, truth_responses
 from prospicio_cli.settings import Layout, Reading, only_with
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.responses import LPD
 from prospicio_cli.stats.splits import Folds
@@ -153,15 +142,6 @@ def read_predictions(inputs: Inputs) -> Dataset:
     )
 
 
-def attach_covariates(inputs: Inputs, layout: Layout, rows: Rows) -> list[Attached]:
-    """The file of `--covariates`, if there is one."""
-    if inputs.covariates is None:
-        return []
-    own = Layout(id=layout.id, continuous=layout.continuous, discrete=layout.discrete)
-    roles = assign_roles(inputs.covariates, own, unsought=USUAL_NAMES.keys() - {"id"})
-    return [read_side_file(inputs.covariates, roles, inputs.reading, rows)]
-
-
 def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
     reading = inputs.reading
     picker = Picker(reading.use, reading.drop)
@@ -176,30 +156,6 @@ def _read_pieces(inputs: Inputs, truth_roles: Roles | None) -> list[Piece]:
     repeated = bool(reading.folds_per_repeat)
     pieces = read_pieces(list(filter(None, plans)), request, picker, repeated=repeated)
     return with_distinct_members(pieces, picker)
-
-
-def read_pieces(
-    plans: Sequence[Plan],
-    request: Callable[[Plan], Request],
-    picker: Picker,
-    *,
-    repeated: bool = False,
-) -> list[Piece]:
-    """Without the long files of which no member is picked."""
-
-    def read_wide(plan: Plan) -> Piece:
-        return wide_piece(plan, request(plan).read())
-
-    def read(plan: Plan) -> Piece | None:
-        if plan.is_long:
-            return Pivot(plan, request(plan), picker, repeated=repeated).whole()
-        return order.read(partial(read_wide, plan)) if order else read_wide(plan)
-
-    order: SameOrder | None = None
-    first = read(plans[0]) if plans else None
-    if first and plans[1:] and not first.plan.is_long:
-        order = SameOrder(first)
-    return list(filter(None, [first, *ordered_map(read, plans[1:], AT_ONCE)]))
 
 
 def _spare_responses(pieces: Sequence[Piece]) -> list[str]:
@@ -239,15 +195,6 @@ def _refuse_hidden_repeats(folds: Folds, truth: Floats, files: Sequence[Attached
             fix=f"Declare the repeats with --folds-per-repeat {size}. If the rows really differ, "
             f"pass --folds-per-repeat {len(folds.labels)}.",
         )
-
-
-def written_ids(rows: Rows) -> Keys:
-    """The ids under the names that the input gave them, else the rows' numbers as `id`."""
-    if rows.keys is None:
-        return Keys({"id": from_numpy(rows.numbers())})
-    columns = next(file.roles.columns(["id"]) for file in rows.pieces if file.roles.of("id"))
-    names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in columns]
-    return Keys(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))
 
 
 def _report(

@@ -8,14 +8,14 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.alignment import Attached, Rows, attach, merge
-from prospicio_cli.files.frames import Frame, Request
+from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.limits import MAX_CLASSES
+from prospicio_cli.files.merging import merge
 from prospicio_cli.files.names import find_name, natural_order
 from prospicio_cli.files.pieces import Piece
 from prospicio_cli.files.roles import USUAL_NAMES, Roles
+from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.files.sources import Source
-from prospicio_cli.settings import Reading
 from prospicio_cli.stats.arrays import Floats
 
 
@@ -137,16 +137,3 @@ def truth_responses(source: Source, roles: Roles, named: Sequence[str], is_membe
             fix="Name it with --target.",
         )
     return roles.claim("target", {column: column for column in columns})
-
-
-def read_side_file(source: Source, roles: Roles, reading: Reading, rows: Rows) -> Attached:
-    """A file of truth or folds, joined to the predictions' rows."""
-    if rows.keys is not None and not roles.of("id") and roles.free and reading.layout.id:
-        raise InputError(
-            f"{source.name} has none of the id columns {listed(reading.layout.id)}; its columns "
-            f"are {listed(source.columns)}.",
-            fix="Give its id the same name as in the predictions.",
-        )
-    request = Request(source=source, raw=roles.columns(), where=reading.where, key=roles.one("id"))
-    frame, variable = request.read(), roles.one("variable")
-    return attach(rows, frame, roles, None if variable is None else frame.labels(variable)[0] + 1)

@@ -147,7 +147,7 @@ class Fitter:
         assert self.sampler is not None
         sampled = self.sampler(relative_densities(lpd)[0], counts)
         draws = np.zeros((weights.size, sampled.shape[1]))
-        draws[members] = sampled / sampled.sum(axis=0)
+        draws[members] = sampled
         return Fitted(combiner=replace(equal, weights=draws.mean(axis=1)), draws=draws)
 
     def _bagged(self, equal: Combiner, admitted: Bools) -> Fitted:

@@ -4,6 +4,9 @@ Draws are (n_params, n_chains, n_draws) and finite. Every chain is split in two,
 is enough. A diagnostic is NaN for a constant, or with fewer than four draws to a chain.
 """
 
+from functools import cache
+from statistics import NormalDist
+
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
@@ -54,14 +57,19 @@ def _split(draws: Floats) -> Floats:
 
 def _normal_scores(draws: Floats) -> Floats:
     """The normal quantile of each draw's rank among all chains. Ties share their mean rank."""
-    from scipy.special import ndtri  # Slow to import, and `loo` does not need it.
-
-    size = draws.shape[1] * draws.shape[2]
-    ranks = np.empty((len(draws), size))
-    for values, out in zip(draws, ranks, strict=True):
+    scores = _scores_of_half_ranks(draws.shape[1] * draws.shape[2])
+    result = np.empty(draws.shape)
+    for values, out in zip(draws, result, strict=True):
         _, which, counts = np.unique(values.ravel(), return_inverse=True, return_counts=True)
-        out[:] = (np.cumsum(counts) - (counts - 1) / 2)[which]
-    return np.asarray(ndtri((ranks - 3 / 8) / (size + 1 / 4))).reshape(draws.shape)
+        out.flat = scores[2 * np.cumsum(counts) - counts - 1][which]
+    return result
+
+
+@cache
+def _scores_of_half_ranks(size: int) -> Floats:
+    """For the ranks 1, 1.5, 2 and so on up to `size`."""
+    levels = (np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4)
+    return np.array(list(map(NormalDist().inv_cdf, levels.tolist())))
 
 
 def _scale_reduction(draws: Floats) -> Floats:

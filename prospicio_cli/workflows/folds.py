@@ -20,8 +20,8 @@ from prospicio_cli.files.frames import Frame, NotNumbersError
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.oof_table import id_columns
+from prospicio_cli.files.opening import open_source
 from prospicio_cli.files.roles import USUAL_NAMES, assign_roles, require_column
-from prospicio_cli.files.sources import open_source
 from prospicio_cli.files.writer import Columns, output_format, write_table
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.summary import print_json
@@ -38,7 +38,7 @@ def run_folds(
     path: str, ids: tuple[str, ...], folding: Folding, spelling: Spelling, run: Run
 ) -> None:
     use_cpus(run.jobs)
-    only_with("--json", run.json or None, "-o", run.out is not None)
+    run.require_room_for_table()
     only_with("--date-format", spelling.date_format, "--time", bool(folding.time))
     source = open_source(path, spelling)
     output_format(run.out)

@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.alignment import Rows, merge_labels
 from prospicio_cli.files.atomic import check_output
 from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.draw_rows import join_to_draws
 from prospicio_cli.files.draws import Draws, MemberDraws
 from prospicio_cli.files.fit import Fit, Result
 from prospicio_cli.files.fit_file import load_fit
-from prospicio_cli.files.sources import Source, open_source
+from prospicio_cli.files.merging import merge_labels
+from prospicio_cli.files.opening import open_source
+from prospicio_cli.files.rows import Rows
+from prospicio_cli.files.sources import Source
 from prospicio_cli.files.writer import TABLE_FORMATS, output_format, write_array, write_table
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.summary import print_json

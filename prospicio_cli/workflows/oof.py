@@ -56,7 +56,7 @@ def run_oof(reading: Reading, oof: Oof, execution: Execution, new: NewData, run:
     use_cpus(run.jobs)
     if execution.models is None:
         raise InputError("oof needs --models.", fix="Give a TOML file of members; see --help.")
-    only_with("--json", run.json or None, "-o", run.out is not None)
+    run.require_room_for_table()
     members = read_models(execution.models, reading.use, reading.drop)
     inputs = Inputs(reading)
     new_source = None if new.path is None else inputs.open(new.path)
@@ -136,7 +136,7 @@ def _carry_out(
     else:
         rows, values = _averaged(splits, predicted[: len(splits)], len(data.table))
         front = [(name, arrow.take(column, rows)) for name, column in plan.front]
-        metadata, n_written = recorded(data.outcome), rows.size
+        metadata, n_written = recorded(plan.file), rows.size
         if plan.final:
             new_columns = member_columns(names, data.outcome, predicted[-1])
             write_table(new_out, [[*plan.new_front, *new_columns]], metadata)
@@ -220,8 +220,8 @@ def _options_for_stack(file: DataFile, out: Path | None) -> list[str]:
         options += ["--response", outcome.response]
         if outcome.response == "binary" and default_positive(outcome.classes) != outcome.classes[1]:
             options += ["--positive", outcome.classes[1]]
+        if column := file.rows.roles.one("row_weight"):
+            options += ["--row-weight", column.removeprefix(KEPT)]
     parts = list(file.rows.keys.parts)
     options += [word for name in parts for word in ("--id", name) if len(parts) > 1]
-    if column := file.rows.roles.one("row_weight"):
-        options += ["--row-weight", column.removeprefix(KEPT)]
     return options

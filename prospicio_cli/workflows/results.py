@@ -11,12 +11,11 @@ from prospicio_cli.files.fit import HeldOut, MemberFit, Result
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.assessment import CONTENDERS, Tally, total
 from prospicio_cli.stats.ensemble import Ensemble
+from prospicio_cli.stats.mcmc import quantile_grid
 from prospicio_cli.stats.metrics import Metric
 from prospicio_cli.stats.predictions import Predictions
 
 log = logging.getLogger(__name__)
-
-_QUANTILES = 201
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +47,7 @@ def group_result(data: Predictions, ensemble: Ensemble) -> GroupResult:
     def thresholds(cuts: Floats) -> dict[str, float | None]:
         return dict(zip(data.variables, map(optional, cuts), strict=True))
 
-    quantiles = None
-    if fitted.draws is not None:
-        quantiles = np.quantile(fitted.draws, np.linspace(0, 1, _QUANTILES), axis=1)
+    quantiles = None if fitted.draws is None else quantile_grid(fitted.draws)
     alike = {one: data.members[other] for one, other in ensemble.near_duplicates.items()}
     members = tuple(
         MemberFit(
@@ -60,7 +57,7 @@ def group_result(data: Predictions, ensemble: Ensemble) -> GroupResult:
             loss_without=optional(without[member]),
             score=optional(scores[member]),
             near_duplicate=alike.get(member),
-            quantiles=None if quantiles is None else tuple(quantiles[:, member].tolist()),
+            quantiles=None if quantiles is None else tuple(quantiles[member].tolist()),
             thresholds=None if combiner.cuts is None else thresholds(combiner.cuts[:, member]),
         )
         for member in np.flatnonzero(combiner.eligible).tolist()

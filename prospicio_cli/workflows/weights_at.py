@@ -6,8 +6,8 @@ from prospicio_cli.files.atomic import check_output
 from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.covariate_table import covariate_batches
 from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.reader import written_ids
-from prospicio_cli.files.sources import open_source
+from prospicio_cli.files.opening import open_source
+from prospicio_cli.files.rows import written_ids
 from prospicio_cli.files.writer import Columns, write_table
 from prospicio_cli.report.messages import collected_warnings
 from prospicio_cli.report.summary import print_json

@@ -50,7 +50,8 @@ def test_a_weighted_regressor_and_its_test_predictions_match_scikit_learn(cli):
     assert_allclose(table.two, cross_val_predict(Ridge(), x[["bmi", "age"]], y, cv=cv), rtol=1e-12)
     final = Ridge().fit(x, y, weights).predict(x[:9])
     assert_allclose(pd.read_parquet("test.parquet").ridge, final, rtol=1e-12)
-    assert list(cli.stack("oof.parquet", "--row-weight", "w")["weights"]) == ["ridge", "two"]
+    errors = {m: np.average((table[m] - y) ** 2, weights=weights) for m in ("ridge", "two")}
+    assert cli.stack("oof.parquet")["member_loss"] == pytest.approx(errors)
     assert len(cli("predict", "fit.json", "test.parquet").rows) == 9
 
 

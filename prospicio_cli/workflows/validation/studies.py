@@ -14,7 +14,8 @@ from prospicio_cli.files.file_roles import layout_used
 from prospicio_cli.files.gaps import Group, split_groups
 from prospicio_cli.files.inputs import BY_VARIABLE
 from prospicio_cli.files.members import Member
-from prospicio_cli.files.reader import Labelled, read_predictions, written_ids
+from prospicio_cli.files.reader import Labelled, read_predictions
+from prospicio_cli.files.rows import written_ids
 from prospicio_cli.files.sources import Source
 from prospicio_cli.runner.tasks import Job, NewSplit
 from prospicio_cli.settings import Reading, only_with

@@ -1,0 +1,39 @@
+"""Reads each prediction file whole, several at a time."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from prospicio_cli.files.frames import Request
+from prospicio_cli.files.pieces import (
+    Picker,
+    Piece,
+    Plan,
+    wide_piece,
+)
+from prospicio_cli.files.pivot import Pivot
+from prospicio_cli.files.same_order import SameOrder
+from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
+
+
+def read_pieces(
+    plans: Sequence[Plan],
+    request: Callable[[Plan], Request],
+    picker: Picker,
+    *,
+    repeated: bool = False,
+) -> list[Piece]:
+    """Without the long files of which no member is picked."""
+
+    def read_wide(plan: Plan) -> Piece:
+        return wide_piece(plan, request(plan).read())
+
+    def read(plan: Plan) -> Piece | None:
+        if plan.is_long:
+            return Pivot(plan, request(plan), picker, repeated=repeated).whole()
+        return order.read(partial(read_wide, plan)) if order else read_wide(plan)
+
+    order: SameOrder | None = None
+    first = read(plans[0]) if plans else None
+    if first and plans[1:] and not first.plan.is_long:
+        order = SameOrder(first)
+    return list(filter(None, [first, *ordered_map(read, plans[1:], AT_ONCE)]))

@@ -1,0 +1,70 @@
+"""The rows of the joined table, and the lines of each file that belong to them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.columns import from_numpy
+from prospicio_cli.files.frames import Frame
+from prospicio_cli.files.keys import Keys
+from prospicio_cli.files.long_lines import POSITION
+from prospicio_cli.files.roles import (
+    KEPT,
+    Roles,
+    is_row_label,
+)
+from prospicio_cli.stats.arrays import Ints
+
+REPEAT = "(repeat)"
+
+
+@dataclass(frozen=True, eq=False)
+class Attached:
+    """A file's lines, and the rows that they belong to."""
+
+    frame: Frame
+    roles: Roles
+    lines: Ints | slice
+    rows: Ints | slice
+    entries: "Attached | None" = None  # Of a long file that has targets and variables.
+
+    def is_copy(self, column: str, other: "Attached", other_column: str) -> bool:
+        """Whether two files' columns are known to agree on every row, without a comparison."""
+        whole = all(
+            isinstance(at, slice) for at in (self.lines, self.rows, other.lines, other.rows)
+        )
+        return whole and self.frame.raw[column] is other.frame.raw[other_column]
+
+    def line_of(self, row: int) -> int | None:
+        lines = np.arange(len(self.frame))[self.lines]
+        rows = np.arange(lines.size) if isinstance(self.rows, slice) else self.rows
+        matches = lines[rows == row]
+        return int(matches[0]) if matches.size else None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rows:
+    count: int
+    keys: Keys | None  # None if no file has ids.
+    pieces: list[Attached]
+
+    def describe(self, row: int) -> str:
+        return self.keys.describe(row) if self.keys else f"row {self.numbers()[row]}"
+
+    def numbers(self) -> Ints:
+        """What stands for the id where there is none: the row's number, from 1."""
+        first = self.pieces[0]
+        if POSITION in first.frame.raw:
+            return np.asarray(arrow.to_numpy(first.frame.raw[POSITION], np.int64) + 1)
+        own = isinstance(first.rows, slice) and not first.roles.is_long
+        return first.frame.rows + 1 if own else np.arange(self.count) + 1
+
+
+def written_ids(rows: Rows) -> Keys:
+    """The ids under the names that the input gave them, else the rows' numbers as `id`."""
+    if rows.keys is None:
+        return Keys({"id": from_numpy(rows.numbers())})
+    columns = next(file.roles.columns(["id"]) for file in rows.pieces if file.roles.of("id"))
+    names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in columns]
+    return Keys(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))
