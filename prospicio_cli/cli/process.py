@@ -7,8 +7,8 @@ import sys
 
 # Our own threads work on fixed blocks. BLAS threads would compete, and could change the last bit.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Arrow's allocator otherwise holds on to the batches that have been copied into NumPy's memory.
-_ARROW_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0", "MIMALLOC_PURGE_DELAY": "5"}
+# Arrow's allocator keeps freed memory long enough for the next batch to use it, and no longer.
+_ARROW_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0", "MIMALLOC_PURGE_DELAY": "100"}
 # glibc otherwise returns each block's temporaries to the system, and getting them back page by
 # page costs more than the arithmetic. The keys are from malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3

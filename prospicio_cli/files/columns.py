@@ -30,6 +30,12 @@ def _bits(buffer: Any, column: Column) -> Bools:
     return bits[column.offset : column.offset + len(column)].view(bool)
 
 
+def release_memory() -> None:
+    """Returns what Arrow and NumPy have freed to the system, before a step that needs more."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
 def narrowed(values: Ints) -> Ints:
     """Row numbers and codes in 32 bits where they fit, which halves their memory."""
     return values.astype(np.int32, copy=False) if values.max(initial=0) < 2**31 else values
@@ -47,10 +53,10 @@ def to_numpy(column: Column, dtype: type[np.generic], null: float = 0) -> NDArra
     return np.where(_bits(validity, column), values, dtype(null)) if column.null_count else values
 
 
-def from_numpy(values: NDArray[Any], *, nan_is_null: bool = True) -> Column:
+def from_numpy(values: NDArray[Any]) -> Column:
+    """NaN becomes null."""
     values = np.ascontiguousarray(values)
-    may_miss = nan_is_null and values.dtype.kind == "f"
-    missing = np.isnan(values) if may_miss else np.zeros(0, dtype=bool)
+    missing = np.isnan(values) if values.dtype.kind == "f" else np.zeros(0, dtype=bool)
     validity = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
     data = np.packbits(values, bitorder="little") if values.dtype == bool else values
     kind = pa.from_numpy_dtype(values.dtype)

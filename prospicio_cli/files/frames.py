@@ -113,7 +113,6 @@ class Request:
             return self._read_by_column()
         parts = ordered_map(self._convert, self._batches())
         frame = join_frames(parts, self.source.n_rows if not self._filters() else None)
-        pa.default_memory_pool().release_unused()
         if not len(frame):
             raise self.no_rows()
         return frame
@@ -122,7 +121,7 @@ class Request:
         """Each column goes straight to its place, so the table is in memory only once."""
         frame = replace(self, numbers=(), key=None).read()
         frame.numbers = np.empty((len(self.numbers), len(frame)))
-        step = len(self.numbers) // 64 + 1  # Opening a reader costs more in a wider file.
+        step = len(self.numbers) // 24 + 1  # Opening a reader costs more in a wider file.
 
         def fill(first: int) -> dict[str, InputError]:
             names, start = self.numbers[first : first + step], 0

@@ -13,6 +13,7 @@ from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.columns import Column
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.parallel import row_blocks
 
 Hashes = NDArray[np.uint64]
 
@@ -54,18 +55,23 @@ class Keys:
                     hashes, arrow.to_numpy(part.cast(pa.int64(), safe=False), np.uint64)
                 )
                 continue
-            bounds, data = arrow.text_buffers(
-                part if part.type == pa.string() else arrow.as_text(part)
-            )
-            padded = np.concatenate([data, np.zeros(8, dtype=np.uint8)])
-            words = np.ndarray(padded.size - 7, np.uint64, padded, strides=(1,))
-            lengths = np.diff(bounds)
-            for start in range(0, int(lengths.max(initial=0)), 8):
-                rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)
-                word = words[bounds[:-1][rows] + start]
-                word &= _LOW_BYTES[np.minimum(lengths[rows] - start, 8)]
-                hashes[rows] = _mixed(hashes[rows], word)
+            text = part if part.type == pa.string() else arrow.as_text(part)
+            for rows in row_blocks(len(self), 1):
+                _mix_in_text(hashes[rows], text[rows])
         return hashes
+
+
+def _mix_in_text(hashes: Hashes, text: Column) -> None:
+    """Eight bytes at a time."""
+    bounds, data = arrow.text_buffers(text)
+    padded = np.concatenate([data[bounds[0] : bounds[-1]], np.zeros(8, dtype=np.uint8)])
+    words = np.ndarray(padded.size - 7, np.uint64, padded, strides=(1,))
+    starts, lengths = (bounds[:-1] - bounds[0]).astype(np.intp), np.diff(bounds).astype(np.intp)
+    for start in range(0, int(lengths.max(initial=0)), 8):
+        rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)
+        word = words[starts[rows] + start]
+        word &= _LOW_BYTES.take(lengths[rows] - start, mode="clip")
+        hashes[rows] = _mixed(hashes[rows], word)
 
 
 def _mixed(hashes: Hashes, words: Hashes) -> Hashes:

@@ -1,7 +1,6 @@
 """Reads each prediction file whole, several at a time."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.pieces import (
@@ -24,13 +23,10 @@ def read_pieces(
 ) -> list[Piece]:
     """Without the long files of which no member is picked."""
 
-    def read_wide(plan: Plan) -> Piece:
-        return wide_piece(plan, request(plan).read())
-
     def read(plan: Plan) -> Piece | None:
         if plan.is_long:
             return Pivot(plan, request(plan), picker, repeated=repeated).whole()
-        return order.read(partial(read_wide, plan)) if order else read_wide(plan)
+        return order.read(plan, request(plan)) if order else wide_piece(plan, request(plan).read())
 
     order: SameOrder | None = None
     first = read(plans[0]) if plans else None

@@ -68,6 +68,7 @@ class Pivot:
         """None if no member is picked."""
         if not self.series:
             return None
+        arrow.release_memory()
         frame = join_frames((piece.frame for piece in self.pieces()), self._wide.n_lines)
         piece = Piece(plan=self.plan, frame=frame, series=self.series, locate=self._locate)
         if not self._entries:

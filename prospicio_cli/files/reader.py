@@ -9,7 +9,7 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
 from prospicio_cli.files.alignment import align
-from prospicio_cli.files.columns import TOLERANCE
+from prospicio_cli.files.columns import TOLERANCE, release_memory
 from prospicio_cli.files.file_roles import fold_roles, layout_used, prediction_roles, side_roles
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.frames import Request
@@ -69,6 +69,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
     reading = inputs.with_recorded()
     truth_roles = side_roles(inputs.truth, reading) if inputs.truth else None
     pieces = _read_pieces(inputs, truth_roles)
+    release_memory()
     rows = align(pieces, _repeat_of(reading) if reading.folds_per_repeat else None)
     files, spare = list(rows.pieces), _spare_responses(pieces)
     targets = None
@@ -131,6 +132,7 @@ def read_predictions(inputs: Inputs) -> Dataset:
         folds=folds,
         groups=None if groups is None else groups[0],
     )
+    release_memory()
     return Dataset(
         data=data,
         matrix=matrix,

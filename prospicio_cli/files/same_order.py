@@ -1,57 +1,68 @@
 """Puts files that hold the same ids in one order as they are read, so that they share memory."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from prospicio_cli.files.frames import Frame
+from prospicio_cli.files.frames import Frame, Request, join_frames
 from prospicio_cli.files.keys import Hashes, Keys, read_keys
-from prospicio_cli.files.pieces import Piece, Series
+from prospicio_cli.files.pieces import Piece, Plan, Series, wide_piece
 from prospicio_cli.stats.arrays import Ints
 
 
 class SameOrder:
-    """A file that does not hold just the first's ids stays as it is, for `align` to join."""
-
     def __init__(self, first: Piece) -> None:
-        self._first, self._keys = first.frame, _keys_of(first)
-        self._table: _Table | None = None
+        self._first, self._keys = first.frame, read_keys(first.frame, first.plan.roles.of("id"))
 
-    def read(self, read_piece: Callable[[], Piece]) -> Piece:
-        piece = read_piece()
-        frame = self._reordered(piece)
+    def read(self, plan: Plan, request: Request) -> Piece:
+        """A file that does not hold just the first's ids stays as it is, for `align` to join."""
+        frame = self._in_order(plan, request) or request.read()
         both = frame.raw.keys() & self._first.raw.keys()
         shared = [name for name in both if frame.raw[name].equals(self._first.raw[name])]
         frame.raw |= {name: self._first.raw[name] for name in shared}
-        if frame is piece.frame or len(shared) < len(frame.raw):
-            return replace(piece, frame=frame)
+        if len(shared) < len(frame.raw) or len(frame) != len(self._first):
+            return wide_piece(plan, frame)
 
         def locate(_: Series, __: Frame, line: int) -> int:
-            return int(self._reordered(read_piece()).rows[line])
+            return int((self._in_order(plan, request) or request.read()).rows[line])
 
         # Only a message about a prediction still needs the file's own row numbers.
-        return replace(piece, frame=replace(frame, rows=self._first.rows), locate=locate)
+        return replace(wide_piece(plan, replace(frame, rows=self._first.rows)), locate=locate)
 
-    def _reordered(self, piece: Piece) -> Frame:
-        keys, own, frame = self._keys, _keys_of(piece), piece.frame
-        if not (keys and own and len(own) == len(keys) and own.parts.keys() == keys.parts.keys()):
-            return frame
-        if own.equals(keys):
-            return frame
-        table = self._table = self._table or _Table(keys.hashes())
-        lines = np.full(len(keys) + 1, -1)
-        lines[table.find(own.hashes())] = np.arange(len(own))
-        if lines[:-1].min() < 0:
-            return frame
-        moved = replace(frame.take(lines[:-1]), is_reordered=True)
-        # Equal hashes suggest the order, and comparing the ids themselves proves it.
-        proven = _keys_of(replace(piece, frame=moved))
-        return moved if proven and proven.equals(keys) else frame
+    def _in_order(self, plan: Plan, request: Request) -> Frame | None:
+        """Each batch's ids are dropped once they are found among the first's."""
+        keys, columns = self._keys, plan.roles.of("id")
+        if keys is None or keys.parts.keys() != columns.keys():
+            return None
+        frames, lines, start = [], np.full(len(keys), -1), 0
+        for frame in request.frames():
+            own = read_keys(frame, columns)
+            if own is None or (places := self._places(keys, own, start)) is None:
+                return None
+            lines[places] = np.arange(start, start := start + len(frame))
+            frame.raw = {n: column for n, column in frame.raw.items() if n not in columns.values()}
+            frames.append(frame)
+        if start != len(keys) or lines.min() < 0:
+            return None
+        frame = join_frames(frames)
+        if (lines[1:] < lines[:-1]).any():
+            frame = replace(frame.take(lines), is_reordered=True)
+        frame.raw |= {column: keys.parts[name] for name, column in columns.items()}
+        return frame
 
+    def _places(self, keys: Keys, own: Keys, start: int) -> Ints | slice | None:
+        next_lines = slice(start, start + len(own))
+        if Keys({name: part[next_lines] for name, part in keys.parts.items()}).equals(own):
+            return next_lines
+        # Equal hashes suggest the places, and comparing the ids themselves proves them.
+        places = self._table.find(own.hashes())
+        return places if places.min() >= 0 and keys.take(places).equals(own) else None
 
-def _keys_of(piece: Piece) -> Keys | None:
-    return read_keys(piece.frame, piece.plan.roles.of("id"))
+    @cached_property
+    def _table(self) -> "_Table":
+        assert self._keys is not None
+        return _Table(self._keys.hashes())
 
 
 class _Table:

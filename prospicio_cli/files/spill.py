@@ -109,7 +109,10 @@ class Spill:
 
     def _as_frame(self, batch: Any) -> Frame:
         rows, numbers, *raw = batch.columns
-        values = arrow.to_numpy(numbers.flatten(), np.float64, np.nan)
+        width = numbers.type.byte_width // 8
+        values = np.frombuffer(
+            numbers.buffers()[1], np.float64, len(batch) * width, numbers.offset * width * 8
+        )
         return replace(
             self._like,
             rows=arrow.narrowed(arrow.to_numpy(rows, np.int64)),
@@ -120,10 +123,10 @@ class Spill:
 
 def _as_batch(frame: Frame) -> Any:
     """A line's numbers lie side by side, so that they move as one."""
-    numbers = arrow.from_numpy(frame.numbers.T.ravel(), nan_is_null=False)
+    kind, numbers = pa.binary(8 * len(frame.numbers)), pa.py_buffer(frame.numbers.T.ravel())
     columns = [
         arrow.from_numpy(frame.rows.astype(np.int64)),
-        pa.FixedSizeListArray.from_arrays(numbers, len(frame.numbers)),
+        pa.Array.from_buffers(kind, len(frame), [None, numbers]),
         *frame.raw.values(),
     ]
     return pa.RecordBatch.from_arrays(columns, [str(i) for i in range(len(columns))])

@@ -12,7 +12,7 @@ from prospicio_cli.stats.thresholds import Ranking, has_both_classes
 
 def committee_cuts(data: Predictions, masks: Sequence[Bools], rule: str, share: float) -> Floats:
     """Shape (n_masks, n_variables, n_members); NaN where a mask leaves one class only."""
-    step = max(100_000 // data.n_rows, 1)
+    step = max(200_000 // data.n_rows, 1)
 
     def cuts_of(piece: tuple[int, int]) -> Floats:
         variable, first = piece

@@ -12,7 +12,7 @@ from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.predictions import Predictions
 
 # Blocks past this are rebuilt on each pass, so memory stays near one copy of the predictions.
-_CACHE_BYTES = 160_000_000
+_CACHE_BYTES = 128_000_000
 _SAMPLE_EVERY = 16
 
 
