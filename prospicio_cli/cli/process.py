@@ -10,9 +10,9 @@ _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THRE
 # Arrow's allocator keeps freed memory long enough for the next batch to use it, and no longer.
 _ARROW_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0", "MIMALLOC_PURGE_DELAY": "100"}
 # glibc otherwise returns each block's temporaries to the system, and getting them back page by
-# page costs more than the arithmetic. The keys are from malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_MALLOC = {_M_TRIM_THRESHOLD: 32 << 20, _M_MMAP_THRESHOLD: 4 << 20}
+# page costs more than the arithmetic. Each arena keeps its own. The keys are from malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_MALLOC = {_M_TRIM_THRESHOLD: 32 << 20, _M_MMAP_THRESHOLD: 4 << 20, _M_ARENA_MAX: 3}
 
 
 def tune_process() -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.sources import Batch, Source, batch_rows
+from prospicio_cli.stats.parallel import slices
 
 
 class ArraySource(Source):
@@ -27,7 +28,6 @@ class ArraySource(Source):
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         positions = {name: position for position, name in enumerate(self.columns)}
-        size = batch_rows(len(columns))
-        for start in range(0, len(self.array), size):
-            block = self.array[start : start + size].astype(np.float64)
+        for rows in slices(len(self.array), batch_rows(len(columns))):
+            block = self.array[rows].astype(np.float64)
             yield {name: from_numpy(block[:, positions[name]]) for name in columns}

@@ -15,7 +15,7 @@ from prospicio_cli.files.columns import Column
 from prospicio_cli.files.names import find_name
 from prospicio_cli.files.sources import Batch, Source
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
+from prospicio_cli.stats.parallel import ordered_map, slices, stream_map
 
 Where = Sequence[tuple[str, Sequence[str]]]
 
@@ -103,7 +103,7 @@ class Request:
 
     def frames(self) -> Iterator[Frame]:
         """The table in batches that are not empty, for flat memory."""
-        frames = ordered_map(self._convert, self._batches(), AT_ONCE)
+        frames = stream_map(self._convert, self._batches())
         if (first := next(filled := filter(len, frames), None)) is None:
             raise self.no_rows()
         return chain([first], filled)
@@ -111,7 +111,7 @@ class Request:
     def read(self) -> Frame:
         if self.source.is_columnar and self.numbers:
             return self._read_by_column()
-        parts = ordered_map(self._convert, self._batches())
+        parts = stream_map(self._convert, self._batches())
         frame = join_frames(parts, self.source.n_rows if not self._filters() else None)
         if not len(frame):
             raise self.no_rows()
@@ -123,8 +123,8 @@ class Request:
         frame.numbers = np.empty((len(self.numbers), len(frame)))
         step = len(self.numbers) // 24 + 1  # Opening a reader costs more in a wider file.
 
-        def fill(first: int) -> dict[str, InputError]:
-            names, start = self.numbers[first : first + step], 0
+        def fill(some: slice) -> dict[str, InputError]:
+            names, start = self.numbers[some], 0
             faults: dict[str, InputError] = {}
             for batch in self.source.batches(names):
                 size = len(batch[names[0]])
@@ -134,11 +134,11 @@ class Request:
                     batch = {
                         n: arrow.take(column, part.rows - start) for n, column in batch.items()
                     }
-                frame.numbers[first : first + step, lines] = _number_matrix(part, batch, names)
+                frame.numbers[some, lines] = _number_matrix(part, batch, names)
                 faults, start = part.faults | faults, start + size
             return faults
 
-        for faults in ordered_map(fill, range(0, len(self.numbers), step)):
+        for faults in ordered_map(fill, slices(len(self.numbers), step)):
             frame.faults |= faults
         return frame
 

@@ -13,6 +13,7 @@ from prospicio_cli.files.rows import Rows
 from prospicio_cli.files.writer import Columns
 from prospicio_cli.settings import Layout
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.parallel import slices
 
 _BATCH_LINES = 1 << 16
 
@@ -21,17 +22,13 @@ def long_batches(
     ids: Keys, variable: str, outputs: Sequence[str], values: dict[str, Floats]
 ) -> Iterator[Columns]:
     """The id, a column `variable` that names the output, and `values`, each (n_outputs, n_rows)."""
-    step = max(_BATCH_LINES // len(outputs), 1)
-    for start in range(0, len(ids), step):
-        rows = np.arange(start, min(start + step, len(ids)))
+    for some in slices(len(ids), max(_BATCH_LINES // len(outputs), 1)):
+        rows = np.arange(some.start, some.stop)
         names = take(from_texts(outputs), np.tile(np.arange(len(outputs)), rows.size))
         yield [
             *ids.take(np.repeat(rows, len(outputs))).parts.items(),
             (variable, names),
-            *(
-                (name, from_numpy(v[:, start : start + step].T.ravel()))
-                for name, v in values.items()
-            ),
+            *((name, from_numpy(v[:, some].T.ravel())) for name, v in values.items()),
         ]
 
 

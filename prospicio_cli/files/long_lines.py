@@ -11,7 +11,7 @@ from prospicio_cli.files.frames import Frame, Request
 from prospicio_cli.files.limits import MAX_COLUMNS, require_within
 from prospicio_cli.files.pieces import Picker, Plan
 from prospicio_cli.stats.arrays import Ints, any_along
-from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
+from prospicio_cli.stats.parallel import stream_map
 
 # Columns that are added to the lines. No file has such names: a header is stripped of spaces.
 PAIR = " pair"
@@ -34,7 +34,7 @@ class LongLines:
         self._replaced = set(roles.columns(["member", "variable"])) - set(roles.columns(others))
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame, codes, pairs in ordered_map(self._paired, self._request.frames(), AT_ONCE):
+        for frame, codes, pairs in stream_map(self._paired, self._request.frames()):
             codes = np.array([self._code(pair) for pair in pairs], dtype=np.int32)[codes]
             raw = {name: column for name, column in frame.raw.items() if name not in self._replaced}
             frame = replace(frame, raw=raw | {PAIR: arrow.from_numpy(codes)}).keep(codes >= 0)

@@ -11,7 +11,7 @@ from prospicio_cli.files.pieces import (
 )
 from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.same_order import SameOrder
-from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
+from prospicio_cli.stats.parallel import stream_map
 
 
 def read_pieces(
@@ -32,4 +32,4 @@ def read_pieces(
     first = read(plans[0]) if plans else None
     if first and plans[1:] and not first.plan.is_long:
         order = SameOrder(first)
-    return list(filter(None, [first, *ordered_map(read, plans[1:], AT_ONCE)]))
+    return list(filter(None, [first, *stream_map(read, plans[1:])]))

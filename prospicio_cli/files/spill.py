@@ -15,7 +15,7 @@ from prospicio_cli.errors import ProspicioError
 from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.parallel import AT_ONCE, ordered_map
+from prospicio_cli.stats.parallel import stream_map
 
 Result = TypeVar("Result")
 
@@ -38,7 +38,7 @@ class Spill:
         self._held = list(islice(runs, 2))
         if len(self._held) > 1:
             first_runs = (self._held.pop(0) for _ in range(2))
-            self._write(ordered_map(self._sorter(key), chain(first_runs, runs), AT_ONCE))
+            self._write(stream_map(self._sorter(key), chain(first_runs, runs)))
 
     def map(self, function: Callable[[Frame], Result]) -> Iterator[Result]:
         """The function of each group that has lines, in order."""
@@ -46,7 +46,7 @@ class Spill:
             return (function(self._as_frame(run)) for run in self._held)
         sizes = sum(np.diff(cut) for cut in self._cuts)
         groups = np.flatnonzero(sizes).tolist()
-        return ordered_map(lambda group: function(self._group(group)), groups, AT_ONCE)
+        return stream_map(lambda group: function(self._group(group)), groups)
 
     def _runs(self, frames: Iterable[Frame]) -> Iterator[Any]:
         waiting, size = [], 0

@@ -16,7 +16,7 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.atomic import whole_output
 from prospicio_cli.files.columns import Column, as_text
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.stats.parallel import stream_map
 
 TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
@@ -53,7 +53,7 @@ def write_table(
             return gzip.compress(text, 3, mtime=0) if extension.endswith(".gz") else text
 
         file.write(packed(header.getvalue()[:-2].encode() + b"\n"))
-        for text in ordered_map(lambda t: packed(_text(t, separator)), chain([first], tables)):
+        for text in stream_map(lambda t: packed(_text(t, separator)), chain([first], tables)):
             file.write(text)
 
 

@@ -6,7 +6,7 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.stats.arrays import Bools, Counts, Floats
 from prospicio_cli.stats.losses import relative_densities
 from prospicio_cli.stats.metrics import Metric, mean_of_defined
-from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.stats.parallel import ordered_map, slices
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.responses import LPD
 
@@ -34,10 +34,10 @@ def greedy_weights(
     step = max(200_000 // sum(running.size for _, running, _, _ in parts), 1)
     picks = np.zeros(len(members))
 
-    def merit_of(first: int) -> Floats:
+    def merit_of(some: slice) -> Floats:
         scores = []
         for values, running, truth, weights in parts:
-            blends = (running + values[:, first : first + step]) / (picks.sum() + 1)
+            blends = (running + values[:, some]) / (picks.sum() + 1)
             with np.errstate(divide="ignore"):
                 scores.append(
                     metric(np.log(blends) if data.response is LPD else blends, truth, weights)
@@ -46,7 +46,7 @@ def greedy_weights(
 
     best, kept = -np.inf, picks
     for _ in range(rounds):
-        merit = np.concatenate(list(ordered_map(merit_of, range(0, len(members), step))))
+        merit = np.concatenate(list(ordered_map(merit_of, slices(len(members), step))))
         if np.isnan(merit).all():
             raise InputError(
                 f"The metric {metric.name} is not defined on the rows that greedy selects on.",

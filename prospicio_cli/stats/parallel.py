@@ -14,12 +14,10 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Batches of a stream that are under way in one stage.
-AT_ONCE = 3
-
 _WORKER = "prospicio-worker"
 # About a megabyte of float64: a block and its temporaries stay in the processor's cache.
 _BLOCK_VALUES = 160_000
+_STREAM_THREADS = 4
 _threads = 1
 
 
@@ -33,27 +31,38 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
 
 
-def ordered_map(
-    function: Callable[[Item], Result], items: Iterable[Item], at_once: int | None = None
-) -> Iterator[Result]:
-    """Like `map`, on several threads, reading only a few items ahead.
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on several threads, reading only a few items ahead."""
+    return _map(function, items, _threads, 2 * _threads)
 
-    at_once: the most items under way, so that memory does not grow with the number of threads.
-    """
+
+def stream_map(function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
+    """`ordered_map` for large batches, whose memory must not grow with the number of threads."""
+    threads = min(_threads, _STREAM_THREADS)
+    return _map(function, batches, threads, threads)
+
+
+def _map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
+) -> Iterator[Result]:
     nested = threading.current_thread().name.startswith(_WORKER)
-    if _threads == 1 or nested or (isinstance(items, Sized) and len(items) < 2):
+    if threads == 1 or nested or (isinstance(items, Sized) and len(items) < 2):
         yield from map(function, items)
         return
     running: deque[Future[Result]] = deque()
     for item in items:
-        running.append(_pool(_threads).submit(function, item))
-        if len(running) > 2 * _threads or len(running) == at_once:
+        running.append(_pool(threads).submit(function, item))
+        if len(running) > ahead:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `count` items."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
 def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:
-    """Consecutive slices that cover the rows, each small enough for the cache."""
-    size = min(max(_BLOCK_VALUES // max(values_per_row, 1), 256), 16_384)
-    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+    """Slices of the rows that are each small enough for the cache."""
+    return slices(n_rows, min(max(_BLOCK_VALUES // max(values_per_row, 1), 256), 16_384))

@@ -10,7 +10,7 @@ Whole blocks of rows are fitted at once, which is what the libraries do not do.
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.stats.parallel import ordered_map, slices
 
 HIGHEST_K = 0.7  # Above it, no number of draws makes an estimate reliable.
 _SHORTEST_TAIL = 5
@@ -61,7 +61,7 @@ def log_sum_exp(values: Floats) -> Floats:
 
 
 def psis_blocks(n_rows: int) -> list[slice]:
-    return [slice(start, start + _BLOCK_ROWS) for start in range(0, n_rows, _BLOCK_ROWS)]
+    return slices(n_rows, _BLOCK_ROWS)
 
 
 def _tail_lengths(shape: tuple[int, ...], r_eff: float | Floats) -> Ints:

@@ -10,6 +10,7 @@ from prospicio_cli.errors import UntrustedError
 from prospicio_cli.stats.arrays import Bools, Counts, Floats
 from prospicio_cli.stats.losses import DENSITY_FLOOR
 from prospicio_cli.stats.objective import Objective
+from prospicio_cli.stats.parallel import slices
 from prospicio_cli.stats.predictions import Predictions
 from prospicio_cli.stats.responses import LPD
 from prospicio_cli.stats.solver import Solution, Task, solve
@@ -98,7 +99,7 @@ class SmoothStacker(TwinStacker):
         return fits
 
     def _solve(self, tasks: Sequence[Task]) -> list[Solution]:
-        batches = (tasks[first : first + BATCH] for first in range(0, len(tasks), BATCH))
+        batches = (tasks[some] for some in slices(len(tasks), BATCH))
         return [one for batch in batches for one in solve(self.objective, batch, self.max_steps)]
 
     def _pull(self, mask: Counts, penalty: float) -> tuple[Floats, Floats] | None:

@@ -18,7 +18,7 @@ from prospicio_cli.report.summary import print_json
 from prospicio_cli.settings import Reading, Run, only_with
 from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
 from prospicio_cli.stats.combiner import Combiner
-from prospicio_cli.stats.parallel import ordered_map, row_blocks
+from prospicio_cli.stats.parallel import ordered_map, row_blocks, stream_map
 from prospicio_cli.stats.responses import LPD, MULTICLASS, RESPONSES, Response
 from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.stored_weights import MustReadAllMembersError, Part, StoredWeights
@@ -98,10 +98,9 @@ class Application:
         def batches() -> Iterator[Applied]:
             self.rows_written = self._left_out = 0
             read = self.reader.batches(members)
-            # Weighing rows keeps every thread busy within a batch.
-            for applied, left_out in (map if self._weigher else ordered_map)(
-                apply, read if self.reader.streams else list(read)
-            ):
+            # Weighing rows, or a table read whole, keeps every thread busy within a batch.
+            each = stream_map if self.reader.streams and not self._weigher else map
+            for applied, left_out in each(apply, read):
                 self.rows_written += len(applied.ids)
                 self._left_out += left_out
                 yield applied

@@ -16,6 +16,7 @@ def granted_cpus() -> int:
 def use_cpus(jobs: int | None) -> int:
     jobs = jobs or granted_cpus()
     use_threads(jobs)
-    pa.set_cpu_count(jobs)
-    pa.set_io_thread_count(min(jobs, 8))
+    # Each of Arrow's threads keeps memory of its own, and a batch has little for more to do.
+    pa.set_cpu_count(min(jobs, 4))
+    pa.set_io_thread_count(min(jobs, 4))
     return jobs

@@ -12,6 +12,7 @@ from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.covariates import Discrete
 from prospicio_cli.stats.hierarchy_weights import posterior_weights
+from prospicio_cli.stats.parallel import slices
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +49,7 @@ class Weigher:
         for discrete, covariate, codes in zip(coding.discrete, covariates, levels, strict=False):
             self._judge_unseen(rows, discrete, covariate, used[codes < 0])
         result = np.full((1 if self._interval is None else 3, len(self._draws), rows.count), np.nan)
-        size = _CODED_VALUES // self._draws.shape[1]
-        for start in range(0, used.size, size):
-            some = slice(start, start + size)
+        for some in slices(used.size, _CODED_VALUES // self._draws.shape[1]):
             x = coding.encode(
                 [codes[some] for codes in levels],
                 [values[some] for values in numbers],
