@@ -30,12 +30,6 @@ def _bits(buffer: Any, column: Column) -> Bools:
     return bits[column.offset : column.offset + len(column)].view(bool)
 
 
-def release_memory() -> None:
-    """Returns what Arrow and NumPy have freed to the system, before a step that needs more."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
-
-
 def narrowed(values: Ints) -> Ints:
     """Row numbers and codes in 32 bits where they fit, which halves their memory."""
     return values.astype(np.int32, copy=False) if values.max(initial=0) < 2**31 else values

@@ -15,6 +15,7 @@ from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.frames import Frame, NotNumbersError, Request, join_frames
 from prospicio_cli.files.keys import Keys, encode_keys, read_keys, require_unique
 from prospicio_cli.files.long_lines import PAIR, POSITION, LongLines
+from prospicio_cli.files.memory import release_memory
 from prospicio_cli.files.merging import merge
 from prospicio_cli.files.pieces import Entries, Picker, Piece, Plan, Series
 from prospicio_cli.files.roles import FOLD_ROLES
@@ -68,7 +69,7 @@ class Pivot:
         """None if no member is picked."""
         if not self.series:
             return None
-        arrow.release_memory()
+        release_memory()
         frame = join_frames((piece.frame for piece in self.pieces()), self._wide.n_lines)
         piece = Piece(plan=self.plan, frame=frame, series=self.series, locate=self._locate)
         if not self._entries:

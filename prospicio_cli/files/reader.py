@@ -9,12 +9,13 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files import checks
 from prospicio_cli.files.alignment import align
-from prospicio_cli.files.columns import TOLERANCE, release_memory
+from prospicio_cli.files.columns import TOLERANCE
 from prospicio_cli.files.file_roles import fold_roles, layout_used, prediction_roles, side_roles
 from prospicio_cli.files.fold_labels import fold_positions, hidden_repeat_size, read_folds
 from prospicio_cli.files.frames import Request
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.matrix import Matrix, fill_matrix
+from prospicio_cli.files.memory import release_memory
 from prospicio_cli.files.merging import merge, merge_labels
 from prospicio_cli.files.names import file_names
 from prospicio_cli.files.piece_reading import read_pieces

@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -19,6 +18,7 @@ _WORKER = "prospicio-worker"
 _BLOCK_VALUES = 160_000
 _STREAM_THREADS = 4
 _threads = 1
+_pools: dict[int, ThreadPoolExecutor] = {}
 
 
 def use_threads(count: int) -> None:
@@ -26,9 +26,20 @@ def use_threads(count: int) -> None:
     _threads = count
 
 
-@cache
+def end_threads() -> None:
+    """New ones start when there is work for them."""
+    while _pools and not _is_worker():
+        _pools.popitem()[1].shutdown()
+
+
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
+    if threads not in _pools:
+        _pools[threads] = ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
+    return _pools[threads]
+
+
+def _is_worker() -> bool:
+    return threading.current_thread().name.startswith(_WORKER)
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -45,8 +56,7 @@ def stream_map(function: Callable[[Item], Result], batches: Iterable[Item]) -> I
 def _map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
 ) -> Iterator[Result]:
-    nested = threading.current_thread().name.startswith(_WORKER)
-    if threads == 1 or nested or (isinstance(items, Sized) and len(items) < 2):
+    if threads == 1 or _is_worker() or (isinstance(items, Sized) and len(items) < 2):
         yield from map(function, items)
         return
     running: deque[Future[Result]] = deque()
