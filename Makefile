@@ -15,7 +15,7 @@ demo: $(VENV)/.installed
 demo-hstack: $(VENV)/.installed
 	@mkdir -p build
 	$(BIN)/prospicio hstack sample_data/oof.csv --covariates sample_data/policies.csv \
-		--discrete area --continuous age -o build/hstack.json
+		--discrete area --continuous age --continuous mileage -o build/hstack.json
 	$(BIN)/prospicio weights build/hstack.json --at sample_data/new_policies.csv
 
 test: $(VENV)/.with-test

@@ -11,6 +11,7 @@ from prospicio_cli.files.fit import Fit
 from prospicio_cli.files.hierarchy import INTERCEPT, Diagnostics, Hierarchy
 from prospicio_cli.files.writer import Columns
 from prospicio_cli.report.summary import fit_summary
+from prospicio_cli.report.text import wrapped
 from prospicio_cli.report.weights import INTERVAL, members_text
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.mcmc import DOUBTFUL_RHAT
@@ -24,8 +25,8 @@ def hstack_text(fit: Fit, hierarchy: Hierarchy, level: float = INTERVAL) -> str:
         f"Average weights over {counted(fit.overall.rows_used, 'row')}. "
         "`prospicio weights FIT --at FILE` gives each row's own."
     )
-    parts = [members_text(fit, level), gain_text(hierarchy), sampler_text(hierarchy.diagnostics)]
-    return f"{heading}\n" + "\n\n".join(parts)
+    notes = map(wrapped, (gain_text(hierarchy), sampler_text(hierarchy.diagnostics)))
+    return f"{wrapped(heading)}\n" + "\n\n".join([members_text(fit, level), *notes])
 
 
 def gain_text(hierarchy: Hierarchy) -> str:
