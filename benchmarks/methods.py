@@ -30,7 +30,6 @@ WORK = [
     *((kind, f"stack --response {kind}") for kind in ("continuous", "count", "multiclass")),
     ("quantile", "stack --response quantile"),
     *(("lpd", f"stack --lpd --method {name}") for name in ("pseudo-bma", "pseudo-bma-plus")),
-    ("few_lpd", "stack --lpd --method bayes"),
 ]
 
 
@@ -41,6 +40,8 @@ def rows(folder):
     yield ALONE_HEADER.format("Work, on 100,000 rows x 20 members")
     for kind, command in WORK:
         yield measured(f"`{command.removesuffix(' --drop fold')}`", f"{command} {kind}.parquet")
+    bayes = "stack --lpd --method bayes"
+    yield measured(f"`{bayes}`, on only 2,000 rows", f"{bayes} few_lpd.parquet")
     for kind in ("binary", "ordinal", "multiclass"):
         command = f"stack {kind}.parquet --response {kind} --method mean --metric"
         names = [name for name in metrics_for(RESPONSES[kind]) if not name.startswith("neg_")]

@@ -200,7 +200,8 @@ class NewRowReader:
         matrix = fill_matrix(ours, replace(placement, members=tuple(members), slots=slots), rows)
         if not self._reported:
             self._reported = True
-            report_roles(rows.pieces, placement.members)
+            only_weighted = len(placement.members) == len(members) < len(self.members)
+            report_roles(rows.pieces, placement.members, " with weight" * only_weighted)
         check_predictions(matrix, self.response)
         if self.response.is_quantile:
             crossed = [name for name in uncross(matrix) if name not in self._crossed]

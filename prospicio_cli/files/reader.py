@@ -215,11 +215,11 @@ def _report(
     log.info("Response: %s%s%s.", response, detail, how)
 
 
-def report_roles(files: Sequence[Attached], members: Sequence[str]) -> None:
+def report_roles(files: Sequence[Attached], members: Sequence[str], which: str = "") -> None:
     names_of: dict[str, list[str]] = {}
     for file in files:
         names_of.setdefault("; ".join(file.roles.describe()), []).append(file.frame.source.name)
     for roles, names in names_of.items():
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
         log.info("%s%s: %s.", names[0], more, roles or "predictions only")
-    log.info("%s: %s.", counted(len(members), "member"), listed(members))
+    log.info("%s%s: %s.", counted(len(members), "member"), which, listed(members))

@@ -73,20 +73,20 @@ class Sweep:
     present: Floats  # (n_rows,): each row's weight if it is a presence, else 0.
     absent: Floats
 
-    def running(self, per_row: Floats) -> Floats:
+    def _running(self, per_row: Floats) -> Floats | Ints:
         """The total of `per_row` at or above each place in each member's ranking."""
         # Running sums of integers are several times faster than those of floats.
         whole = np.abs(per_row).sum() < 2**53 and not (per_row > np.floor(per_row)).any()
         ranked = (per_row.astype(np.int64) if whole else per_row).take(self.ranking.order)
-        return np.cumsum(ranked, axis=1, out=ranked).astype(np.float64, copy=False)
+        return np.cumsum(ranked, axis=1, out=ranked)
 
     @cached_property
     def hits(self) -> Floats:
-        return self.running(self.present)
+        return self._running(self.present).astype(np.float64, copy=False)
 
     @cached_property
     def false_alarms(self) -> Floats:
-        return self.running(self.absent)
+        return self._running(self.absent).astype(np.float64, copy=False)
 
     @property
     def presences(self) -> Floats:
@@ -118,7 +118,7 @@ class Sweep:
         """The cut that a rule chooses for each member, shape (n_members,)."""
         if rule == "youden":
             return self._best(
-                self.running(self.present * self.absent.sum() - self.absent * self.present.sum())
+                self._running(self.present * self.absent.sum() - self.absent * self.present.sum())
             )
         if rule == "kappa":
             return self._best(self._table(self.hits, self.false_alarms).kappa)
@@ -142,13 +142,13 @@ class Sweep:
     def _first(self, reached: Bools) -> Floats:
         return _pick(self.ranking.cuts, reached.argmax(axis=1))
 
-    def _best(self, merit: Floats) -> Floats:
+    def _best(self, merit: Floats | Ints) -> Floats:
         """The highest of the cuts with the most merit."""
         if self.ranking.has_ties:
-            merit[~self.ranking.is_cut] = -np.inf
+            merit = np.where(self.ranking.is_cut, merit, -np.inf)
         best = merit.argmax(axis=1)
         # Calling no row at all also has no merit, but is no cut.
-        if (_pick(merit, best) <= 0).any():
+        if (merit[np.arange(len(merit)), best] <= 0).any():
             best = np.where(self.called > 0, merit, -np.inf).argmax(axis=1)
         return _pick(self.ranking.cuts, best)
 
