@@ -10,10 +10,7 @@ from prospicio_cli.cli.options import (
     once_each,
     option,
 )
-from prospicio_cli.cli.reading_options import (
-    CovariateReadingOptions,
-    IdOption,
-)
+from prospicio_cli.cli.reading_options import CovariateReadingOptions, IdOption
 from prospicio_cli.settings import only_with, refuse_if
 
 _OUTPUT = "Output"

@@ -3,16 +3,8 @@
 from typing import Annotated
 
 from prospicio_cli.cli.groups import From
-from prospicio_cli.cli.options import (
-    RunOptions,
-    SpellingOptions,
-    once_each,
-    option,
-)
-from prospicio_cli.cli.reading_options import (
-    DataArgument,
-    IdOption,
-)
+from prospicio_cli.cli.options import RunOptions, SpellingOptions, once_each, option
+from prospicio_cli.cli.reading_options import DataArgument, IdOption
 from prospicio_cli.settings.oof import Folding
 
 _RANDOM = "Random folds"

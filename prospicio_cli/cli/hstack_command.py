@@ -5,16 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from prospicio_cli.cli.groups import From
-from prospicio_cli.cli.options import (
-    OfflineOption,
-    RunOptions,
-    once_each,
-    option,
-)
-from prospicio_cli.cli.reading_options import (
-    CovariatesOption,
-    TrainingOptions,
-)
+from prospicio_cli.cli.options import OfflineOption, RunOptions, once_each, option
+from prospicio_cli.cli.reading_options import CovariatesOption, TrainingOptions
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.settings import Reading, flag, only_with, refuse_if
 from prospicio_cli.settings.stan import Algorithm, Priors, Sampling, Transform

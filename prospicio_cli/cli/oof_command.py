@@ -4,12 +4,7 @@ from typing import Annotated, Literal
 
 from prospicio_cli.cli.groups import From
 from prospicio_cli.cli.oof_options import ExecutionOptions, NewDataOptions
-from prospicio_cli.cli.options import (
-    RunOptions,
-    SpellingOptions,
-    once_each,
-    option,
-)
+from prospicio_cli.cli.options import RunOptions, SpellingOptions, once_each, option
 from prospicio_cli.cli.reading_options import (
     COLUMNS,
     TARGETS,

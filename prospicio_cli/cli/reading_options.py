@@ -7,13 +7,7 @@ import typer
 
 from prospicio_cli import settings
 from prospicio_cli.cli.groups import From
-from prospicio_cli.cli.options import (
-    SpellingOptions,
-    commas,
-    once_each,
-    option,
-    pairs,
-)
+from prospicio_cli.cli.options import SpellingOptions, commas, once_each, option, pairs
 from prospicio_cli.settings import Layout, Reading
 
 COLUMNS = "Columns"

@@ -2,15 +2,8 @@
 
 from dataclasses import replace
 
-from prospicio_cli.cli.options import (
-    FitArgument,
-    RunOptions,
-)
-from prospicio_cli.cli.reading_options import (
-    CellsOption,
-    CovariatesOption,
-    TrainingOptions,
-)
+from prospicio_cli.cli.options import FitArgument, RunOptions
+from prospicio_cli.cli.reading_options import CellsOption, CovariatesOption, TrainingOptions
 
 
 def report(

@@ -1,9 +1,6 @@
 """`setup`."""
 
-from prospicio_cli.cli.options import (
-    OfflineOption,
-    RunOptions,
-)
+from prospicio_cli.cli.options import OfflineOption, RunOptions
 
 
 def setup(offline: OfflineOption = False, *, run: RunOptions) -> None:

@@ -1,11 +1,7 @@
 """`stack`."""
 
-from prospicio_cli.cli.options import (
-    RunOptions,
-)
-from prospicio_cli.cli.reading_options import (
-    TrainingOptions,
-)
+from prospicio_cli.cli.options import RunOptions
+from prospicio_cli.cli.reading_options import TrainingOptions
 from prospicio_cli.cli.recipe_options import RecipeOptions, ScoringOptions
 
 

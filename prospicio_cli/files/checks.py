@@ -11,14 +11,7 @@ from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.matrix import Matrix
 from prospicio_cli.files.targets import Targets
 from prospicio_cli.stats.arrays import Bools, Floats
-from prospicio_cli.stats.responses import (
-    ABUNDANCE,
-    COUNT,
-    LPD,
-    MULTICLASS,
-    ORDINAL,
-    Response,
-)
+from prospicio_cli.stats.responses import ABUNDANCE, COUNT, LPD, MULTICLASS, ORDINAL, Response
 
 _LARGEST = 1e300  # Sums and differences of larger numbers overflow.
 _GLANCE = 64

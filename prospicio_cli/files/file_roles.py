@@ -6,9 +6,7 @@ from dataclasses import replace
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.names import find_name
-from prospicio_cli.files.pieces import (
-    head_and_tail,
-)
+from prospicio_cli.files.pieces import head_and_tail
 from prospicio_cli.files.roles import (
     COVARIATE_ROLES,
     FOLD_ROLES,

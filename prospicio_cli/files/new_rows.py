@@ -31,12 +31,7 @@ from prospicio_cli.files.placement import Placement, place_classes, place_variab
 from prospicio_cli.files.quantiles import place_levels, uncross, warn_of_crossing
 from prospicio_cli.files.reader import report_roles
 from prospicio_cli.files.repeat_watch import RepeatWatch
-from prospicio_cli.files.roles import (
-    COVARIATE_ROLES,
-    USUAL_NAMES,
-    Roles,
-    assign_roles,
-)
+from prospicio_cli.files.roles import COVARIATE_ROLES, USUAL_NAMES, Roles, assign_roles
 from prospicio_cli.files.rows import Attached, written_ids
 from prospicio_cli.files.side_files import attach_covariates
 from prospicio_cli.files.sources import Source

@@ -9,10 +9,7 @@ from pathlib import Path
 
 from prospicio_cli.files.array_source import ArraySource
 from prospicio_cli.files.parquet_source import ParquetSource
-from prospicio_cli.files.sources import (
-    Source,
-    unreadable_as_input_error,
-)
+from prospicio_cli.files.sources import Source, unreadable_as_input_error
 from prospicio_cli.files.text_source import TextSource
 from prospicio_cli.settings import Spelling
 

@@ -3,12 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from prospicio_cli.files.frames import Request
-from prospicio_cli.files.pieces import (
-    Picker,
-    Piece,
-    Plan,
-    wide_piece,
-)
+from prospicio_cli.files.pieces import Picker, Piece, Plan, wide_piece
 from prospicio_cli.files.pivot import Pivot
 from prospicio_cli.files.same_order import SameOrder
 from prospicio_cli.stats.parallel import stream_map

@@ -19,21 +19,10 @@ from prospicio_cli.files.memory import release_memory
 from prospicio_cli.files.merging import merge, merge_labels
 from prospicio_cli.files.names import file_names
 from prospicio_cli.files.piece_reading import read_pieces
-from prospicio_cli.files.pieces import (
-    Picker,
-    Piece,
-    Plan,
-    plan_file,
-    with_distinct_members,
-)
+from prospicio_cli.files.pieces import Picker, Piece, Plan, plan_file, with_distinct_members
 from prospicio_cli.files.placement import place_variables
 from prospicio_cli.files.response_kinds import observe
-from prospicio_cli.files.roles import (
-    FOLD_ROLES,
-    ROLES,
-    USUAL_NAMES,
-    Roles,
-)
+from prospicio_cli.files.roles import FOLD_ROLES, ROLES, USUAL_NAMES, Roles
 from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.files.side_files import attach_covariates, read_side_file
 from prospicio_cli.files.targets import Targets, tails, targets_in_predictions, truth_responses

@@ -6,12 +6,7 @@ import weakref
 
 import numpy as np
 
-from prospicio_cli.files.keys import (
-    Hashes,
-    Keys,
-    repeated_hashes,
-    rising_ends,
-)
+from prospicio_cli.files.keys import Hashes, Keys, repeated_hashes, rising_ends
 
 
 class RepeatWatch:

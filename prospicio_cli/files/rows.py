@@ -9,11 +9,7 @@ from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.long_lines import POSITION
-from prospicio_cli.files.roles import (
-    KEPT,
-    Roles,
-    is_row_label,
-)
+from prospicio_cli.files.roles import KEPT, Roles, is_row_label
 from prospicio_cli.stats.arrays import Ints
 
 REPEAT = "(repeat)"

@@ -7,11 +7,7 @@ from prospicio_cli.files.alignment import is_shuffled, note_positions, require_l
 from prospicio_cli.files.frames import Frame, Request
 from prospicio_cli.files.inputs import Inputs
 from prospicio_cli.files.keys import Keys, joint_rows, read_keys, require_unique
-from prospicio_cli.files.roles import (
-    USUAL_NAMES,
-    Roles,
-    assign_roles,
-)
+from prospicio_cli.files.roles import USUAL_NAMES, Roles, assign_roles
 from prospicio_cli.files.rows import REPEAT, Attached, Rows
 from prospicio_cli.files.sources import Source
 from prospicio_cli.settings import Layout, Reading

@@ -10,9 +10,11 @@ from prospicio_cli.stats.arrays import Counts, Floats, Ints
 from prospicio_cli.stats.losses import SmoothLoss
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.predictions import Predictions
+from prospicio_cli.stats.responses import LPD
 
 # Blocks past this are rebuilt on each pass, so memory stays near one copy of the predictions.
-_CACHE_BYTES = 128_000_000
+_CACHE_BYTES = 120_000_000
+_CACHE_BYTES_FOR_DENSITIES = 160_000_000  # Theirs take an exponential for each value.
 _SAMPLE_EVERY = 16
 
 
@@ -20,8 +22,8 @@ _SAMPLE_EVERY = 16
 class _Block:
     variable: int
     rows: slice
-    cacheable: bool
-    design: Floats | None = None
+    room: Floats | None  # Its share of the cache.
+    is_cached: bool = False
 
 
 class Objective:
@@ -40,11 +42,15 @@ class Objective:
         largest = np.abs(data.truth).max() if self.loss.degree else 0.5
         self.unit = float(np.ldexp(1.0, np.frexp(largest)[1]))
         self._blocks: list[_Block] = []
-        size = 0
+        # One allocation gets huge pages, which are far cheaper to fill than many small ones.
+        most = _CACHE_BYTES_FOR_DENSITIES if data.response is LPD else _CACHE_BYTES
+        free = np.empty(min(data.truth.size * members.size, most // 8))
         for variable in range(len(data.variables)):
             for rows in row_blocks(data.n_rows, members.size):
-                size += 8 * members.size * (rows.stop - rows.start)
-                self._blocks.append(_Block(variable, rows, size <= _CACHE_BYTES))
+                size = members.size * (rows.stop - rows.start)
+                room = free[:size].reshape(members.size, -1) if size <= free.size else None
+                self._blocks.append(_Block(variable, rows, room))
+                free = free[size:]
 
     @property
     def is_large(self) -> bool:
@@ -95,14 +101,14 @@ class Objective:
 
     def _design(self, block: _Block) -> tuple[Floats, Floats]:
         truth = self.data.truth[block.variable, block.rows]
-        design = block.design
-        if design is None:
+        design = block.room
+        if design is None or not block.is_cached:
             predicted = self.data.predicted(block.variable, block.rows)
             design = self.loss.design(predicted[:, self.members], truth)
             if self.unit != 1:
                 design /= self.unit
-            if block.cacheable:
-                block.design = design
+            if block.room is not None:
+                block.room[:], block.is_cached = design, True
         return design, truth if self.unit == 1 else truth / self.unit
 
 

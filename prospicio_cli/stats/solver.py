@@ -111,7 +111,7 @@ def _search(objective: Objective, task: Task, max_steps: int) -> _Search:
         stuck = reached.gap > point.gap / 2 and reached.loss >= point.loss * (1 - 1e-14)
         stalls = stalls + fresh if stuck else 0
         # A Hessian is kept while it still cuts the gap quickly.
-        quick = objective.is_large and reached.gap < point.gap / 4
+        quick = objective.is_large and reached.gap < point.gap / 2
         model = _updated(model, point, reached) if quick else None
         if not stuck or reached.gap < point.gap:
             point = reached

@@ -10,12 +10,7 @@ from prospicio_cli.files import columns as arrow
 from prospicio_cli.files.atomic import check_output
 from prospicio_cli.files.data_folds import Dealer, Groups
 from prospicio_cli.files.data_periods import read_periods
-from prospicio_cli.files.data_rows import (
-    DataRows,
-    read_rows,
-    required_labels,
-    sorted_labels,
-)
+from prospicio_cli.files.data_rows import DataRows, read_rows, required_labels, sorted_labels
 from prospicio_cli.files.frames import Frame, NotNumbersError
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.names import find_name
