@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -44,7 +45,12 @@ def _is_worker() -> bool:
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on several threads, reading only a few items ahead."""
-    return _map(function, items, _threads, 2 * _threads)
+    # Waking a thread costs as much as a small block, so a long list is handed out in handfuls.
+    if not isinstance(items, list) or (size := min(len(items) // (4 * _threads), 8)) < 2:
+        return _map(function, items, _threads, 2 * _threads)
+    handfuls = [items[some] for some in slices(len(items), size)]
+    results = _map(lambda handful: list(map(function, handful)), handfuls, _threads, 2 * _threads)
+    return chain.from_iterable(results)
 
 
 def stream_map(function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:

@@ -89,7 +89,7 @@ class SmoothStacker(TwinStacker):
         self._equal = self.sizes / self.sizes.sum()
 
     def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
-        aim = 1e-9 if self.objective.is_large else 1e-13
+        aim = GAP_TOLERANCE / 2 if self.objective.is_large else 1e-13
         tasks = [Task(mask=mask, aim=aim, pull=self._pull(mask, penalty)) for mask in masks]
         fits = []
         for solution, mask in zip(self._solve(tasks), masks, strict=True):
