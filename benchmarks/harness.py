@@ -73,10 +73,10 @@ def timed(command, cwd=None):
     return Timing(seconds, peak / (1e6 if sys.platform == "darwin" else 1e3), done.stdout)
 
 
-def side_by_side(*commands, cwd=None, seconds=15):
-    """The median Timing of each command, run in turn up to five times within a time budget."""
+def side_by_side(*commands, cwd=None, seconds=30):
+    """The median Timing of each command, run in turn up to 11 times within a time budget."""
     rounds, start = [], time.monotonic()
-    while not rounds or (len(rounds) < 5 and time.monotonic() - start < seconds):
+    while not rounds or (len(rounds) < 11 and time.monotonic() - start < seconds):
         rounds.append([timed(command, cwd) for command in commands])
     return [
         Timing(

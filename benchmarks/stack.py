@@ -26,7 +26,7 @@ def _optimal_weights(folder):
     ):
         path = saved(folder / f"{kind}.parquet", kind, 1_000_000, 20)
         command = [PROSPICIO, "stack", path, *option, "--json", "-o", folder / f"{kind}.json"]
-        ours, theirs = side_by_side(command, [*peer, path], seconds=30)
+        ours, theirs = side_by_side(command, [*peer, path], seconds=60)
         weights, table = json.loads(theirs.stdout)["weights"], pq.read_table(path)
         values = np.array([table[member] for member in weights])
         likelihood = np.exp(values) if option else np.abs(values - 1 + table["y"].to_numpy())
