@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from prospicio_cli.cli.app import run
 
 # As in the program itself. BLAS threads would also fight those of the other test processes.
 threadpool_limits(1)
+
+# A shell starts `make test &` with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).resolve().parents[1]
 

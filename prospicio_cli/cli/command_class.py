@@ -1,7 +1,8 @@
 """Typer's commands, with headings in its help and a quicker start."""
 
+import inspect
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin
 
 from typer.core import TyperCommand, TyperGroup
 
@@ -15,7 +16,9 @@ class Program(TyperGroup):
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        kinds = get_type_hints(self.callback)
+        assert self.callback
+        declared = inspect.signature(self.callback).parameters
+        kinds = {name: get_args(one.annotation)[0] for name, one in declared.items()}
         for parameter in self.get_params(ctx):
             _spare_pydantic(parameter, kinds.get(str(parameter.name)))
         return super().parse_args(ctx, args)
