@@ -17,6 +17,8 @@ from prospicio_cli.files.rows import Attached, Rows
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.splits import Folds
 
+SAME_FOLDS = "Stack only predictions made on the same folds, or give the folds with --folds."
+
 _DAYS = [
     mark.join(order)
     for mark in "-/. "
@@ -89,7 +91,6 @@ def read_folds(
 ) -> Folds | None:
     """Rows without a fold get -1."""
     ordered = any(file.roles.of("time_fold") for file in files)
-    fix = "Stack only predictions made on the same folds, or give the folds with --folds."
     columns: list[tuple[Attached, str, Floats]] = []
     labels: list[str] = []
     for file in sorted(files, key=lambda file: not file.roles.of("time_fold")):
@@ -99,13 +100,13 @@ def read_folds(
             continue
         positions, own = fold_positions(file.frame, column, ordered, date_format)
         if not columns:
-            labels, first = own, merge(rows, [(file, column, positions)], "fold", fix)
+            labels, first = own, merge(rows, [(file, column, positions)], "fold", SAME_FOLDS)
         elif not file.frame.raw[column].equals(columns[0][0].frame.raw[columns[0][1]]):
             positions = _relabelled(positions, own, first[file.rows], file.lines, labels)
         columns.append((file, column, positions))
     if not columns:
         return None
-    merged = first if len(columns) == 1 else merge(rows, columns, "fold", fix)
+    merged = first if len(columns) == 1 else merge(rows, columns, "fold", SAME_FOLDS)
     if per_repeat and (len(labels) % per_repeat or ordered):
         raise InputError(
             f"--folds-per-repeat {per_repeat} does not divide the {len(labels)} folds"

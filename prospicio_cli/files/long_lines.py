@@ -12,6 +12,7 @@ from prospicio_cli.files.limits import MAX_COLUMNS, require_within
 from prospicio_cli.files.pieces import Picker, Plan
 from prospicio_cli.stats.arrays import Ints, any_along
 from prospicio_cli.stats.parallel import stream_map
+from prospicio_cli.stats.splits import order_by_code
 
 # Columns that are added to the lines. No file has such names: a header is stripped of spaces.
 PAIR = " pair"
@@ -81,7 +82,7 @@ class LongLines:
         counts = np.bincount(codes, minlength=before.size)
         self._lengths = before + counts
         ranks = np.empty(codes.size, dtype=np.int64)
-        ranks[np.argsort(codes, kind="stable")] = np.arange(codes.size)
+        ranks[order_by_code(codes)] = np.arange(codes.size)
         positions: Ints = ranks + (before - (np.cumsum(counts) - counts))[codes]
         return positions
 

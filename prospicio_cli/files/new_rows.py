@@ -130,8 +130,7 @@ class NewRowReader:
         elif plans[0].is_long:
             plan = plans[0]
             self._pivot = self._pivot or Pivot(plan, self._request(plan), self._picker)
-            if not self._pivot.series:
-                with_distinct_members([], self._picker)
+            self._picker.require_some_picked(bool(self._pivot.series))
             yield from (self._assemble([piece], members) for piece in self._pivot.pieces())
         else:
             yield from self._wide_batches(plans[0], members)

@@ -40,6 +40,11 @@ class Picker:
         self.offered.add((file, member))
         return self.picks(member, f"{file}:{member}")
 
+    def require_some_picked(self, any_picked: bool) -> None:
+        self.require_each_matched()
+        if not any_picked:
+            raise InputError("--use and --drop leave no member.", fix="Pick at least two.")
+
     def require_each_matched(self) -> None:
         for option, patterns in (("--use", self.use), ("--drop", self.drop)):
             if idle := [pattern for pattern in patterns if pattern not in self._matched]:
@@ -166,9 +171,7 @@ def with_distinct_members(
 
     Every pattern of the picker must have matched by now.
     """
-    picker.require_each_matched()
-    if not pieces:
-        raise InputError("--use and --drop leave no member.", fix="Pick at least two.")
+    picker.require_some_picked(bool(pieces))
     offered = {(piece.plan.name, series.member) for piece in pieces for series in piece.series}
     n_files = Counter(member for _, member in offered | picker.offered)
 

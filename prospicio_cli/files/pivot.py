@@ -12,6 +12,7 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files import columns as arrow
+from prospicio_cli.files.fold_labels import SAME_FOLDS
 from prospicio_cli.files.frames import Frame, NotNumbersError, Request, join_frames
 from prospicio_cli.files.keys import Keys, encode_keys, read_keys, require_unique
 from prospicio_cli.files.long_lines import PAIR, POSITION, LongLines
@@ -27,7 +28,7 @@ _OWNER = " owner"  # The data row in which an entry's id first came.
 _NUMERIC_ROLES = ("target", "row_weight", "continuous")
 _FIXES = {
     "target": "Make the members agree, or say which is right with --truth FILE.",
-    "fold": "Stack only predictions made on the same folds, or give the folds with --folds.",
+    "fold": SAME_FOLDS,
 }
 
 
@@ -41,8 +42,7 @@ class Pivot:
         if repeated and roles.of("id"):
             self._ids = self._ids | {column: column for column in roles.columns(FOLD_ROLES)}
         # Beside a variable column, the target may be another for each variable.
-        targets = roles.columns(["target"]) if roles.of("variable") else []
-        self._of_entry = [column for column in targets if column in request.raw]
+        self._of_entry = roles.columns(["target"]) if roles.of("variable") else []
         self._entries: list[Frame] = []
         lines = LongLines(plan, request, picker)
         self._lines = Spill(lines, self._bucket)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.columns import from_numpy
 from prospicio_cli.files.frames import Frame
 from prospicio_cli.files.keys import Keys
 from prospicio_cli.files.long_lines import POSITION
@@ -60,7 +59,7 @@ class Rows:
 def written_ids(rows: Rows) -> Keys:
     """The ids under the names that the input gave them, else the rows' numbers as `id`."""
     if rows.keys is None:
-        return Keys({"id": from_numpy(rows.numbers())})
+        return Keys({"id": arrow.from_numpy(rows.numbers())})
     columns = next(file.roles.columns(["id"]) for file in rows.pieces if file.roles.of("id"))
     names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in columns]
     return Keys(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))

@@ -85,4 +85,4 @@ def _reading_options(fit: Fit) -> Iterator[str]:
         ("--cells", "FILE" if reading.cells == "file" else reading.cells),
         ("--scores", "FILE" if reading.scores_supplied else None),
     ]
-    return (word for flag, value in given if value for word in (flag, str(value)))
+    return (word for option, value in given if value for word in (option, str(value)))

@@ -23,6 +23,7 @@ from prospicio_cli.report.summary import print_json
 from prospicio_cli.settings import Reading, Run, only_with, refuse_if
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.mixing import choose_members
+from prospicio_cli.stats.parallel import slices
 from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.varying_weights import Weigher
@@ -143,9 +144,7 @@ def _mixed(members: Sequence[Draws], chosen: Ints, rng: np.random.Generator) -> 
     """The mixture's draws in batches of (n_draws, n_rows)."""
     n_draws, n_rows = chosen.shape
     shuffles = [rng.permutation(len(draws))[:n_draws] for draws in members]
-    size = max(_BATCH_VALUES // n_rows, 1)
-    for start in range(0, n_draws, size):
-        batch = slice(start, start + size)
+    for batch in slices(n_draws, max(_BATCH_VALUES // n_rows, 1)):
         mixed = np.empty(chosen[batch].shape)
         for member, (draws, shuffle) in enumerate(zip(members, shuffles, strict=True)):
             own = chosen[batch] == member
