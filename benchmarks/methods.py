@@ -10,8 +10,8 @@ from scipy.special import softmax
 from scipy.stats import norm
 from simulate import scores, table
 
-from prospicio_cli.stats.metrics import metrics_for
-from prospicio_cli.stats.responses import RESPONSES
+from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.scores.metrics import metrics_for
 
 ROWS, MEMBERS = 100_000, 20
 WORK = [

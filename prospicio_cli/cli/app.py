@@ -10,21 +10,21 @@ from typing import Annotated
 import typer
 
 from prospicio_cli import __version__
-from prospicio_cli.cli.command_class import Command, Program
-from prospicio_cli.cli.fit_commands import predict, spread, weights
-from prospicio_cli.cli.folds_command import folds
-from prospicio_cli.cli.groups import with_groups
-from prospicio_cli.cli.hstack_command import hstack
-from prospicio_cli.cli.loo_command import loo
-from prospicio_cli.cli.oof_command import oof
+from prospicio_cli.cli.commands.folds import folds
+from prospicio_cli.cli.commands.hstack import hstack
+from prospicio_cli.cli.commands.loo import loo
+from prospicio_cli.cli.commands.oof import oof
+from prospicio_cli.cli.commands.report import report
+from prospicio_cli.cli.commands.setup import setup
+from prospicio_cli.cli.commands.stack import stack
+from prospicio_cli.cli.commands.use_fit import predict, spread, weights
+from prospicio_cli.cli.commands.validate import validate
+from prospicio_cli.cli.help import Command, Program
+from prospicio_cli.cli.options.groups import with_groups
 from prospicio_cli.cli.process import tune_process
-from prospicio_cli.cli.report_command import report
-from prospicio_cli.cli.setup_command import setup
 from prospicio_cli.cli.signals import run_until_stopped
-from prospicio_cli.cli.stack_command import stack
-from prospicio_cli.cli.validate_command import validate
 from prospicio_cli.errors import ProspicioError
-from prospicio_cli.report.text import message
+from prospicio_cli.report.shared.text import message
 
 # Each imports its workflow late, so that `--help` loads no NumPy or Arrow.
 COMMANDS: tuple[Callable[..., None], ...] = (

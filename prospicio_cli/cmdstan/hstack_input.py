@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.hierarchy_approximation import Whitening
-from prospicio_cli.stats.hierarchy_likelihood import Likelihood
-from prospicio_cli.stats.hierarchy_prior import Prior
+from prospicio_cli.stats.hstack.likelihood import Likelihood
+from prospicio_cli.stats.hstack.normal_approximation import Whitening
+from prospicio_cli.stats.hstack.prior import Prior
 
 # From this many dummies, looking a level up is quicker than multiplying by them all.
 _MANY_DUMMIES = 8

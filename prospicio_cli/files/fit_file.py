@@ -10,11 +10,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from prospicio_cli.ensemble.model.record import Fit, InputFile
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.atomic import check_output, whole_output
-from prospicio_cli.files.fit import Fit, InputFile
-from prospicio_cli.files.sources import Source
-from prospicio_cli.files.writer import TABLE_FORMATS
+from prospicio_cli.files.tables.atomic import check_output, whole_output
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.tables.writer import TABLE_FORMATS
 
 FORMAT_VERSION = 1
 

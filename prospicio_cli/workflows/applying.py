@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.combiner import Combiner
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.hubs import OUTPUT_TYPE
-from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.keys import Keys
-from prospicio_cli.files.new_rows import Expected, NewRowReader, NewRows
-from prospicio_cli.files.writer import output_format
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.predictions.new_rows import Expected, NewRowReader, NewRows
+from prospicio_cli.files.roles.hubs import OUTPUT_TYPE
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.tables.atomic import check_output
+from prospicio_cli.files.tables.writer import output_format
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Reading, Run, only_with
 from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
-from prospicio_cli.stats.combiner import Combiner
+from prospicio_cli.stats.base.responses import LPD, MULTICLASS, RESPONSES, Response
 from prospicio_cli.stats.parallel import ordered_map, row_blocks, stream_map
-from prospicio_cli.stats.responses import LPD, MULTICLASS, RESPONSES, Response
 from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.stored_weights import MustReadAllMembersError, Part, StoredWeights
 from prospicio_cli.workflows.varying_weights import Weigher

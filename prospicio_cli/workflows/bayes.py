@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from prospicio_cli.cmdstan.convergence import Model, require_convergence, sample_with_retries
 from prospicio_cli.cmdstan.sampler import Sampler
-from prospicio_cli.report.messages import progress
+from prospicio_cli.report.shared.messages import progress
 from prospicio_cli.settings.stan import Sampling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.dirichlet_approximation import approximate_log_weights
-from prospicio_cli.workflows.convergence import Model, require_convergence, sample_with_retries
+from prospicio_cli.stats.draws.dirichlet_approximation import approximate_log_weights
 
 
 def dirichlet_draws(

@@ -6,24 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.data_folds import Dealer, Groups
-from prospicio_cli.files.data_periods import read_periods
-from prospicio_cli.files.data_rows import DataRows, read_rows, required_labels, sorted_labels
-from prospicio_cli.files.frames import Frame, NotNumbersError
-from prospicio_cli.files.keys import Keys
-from prospicio_cli.files.names import find_name
-from prospicio_cli.files.oof_table import id_columns
-from prospicio_cli.files.opening import open_source
-from prospicio_cli.files.roles import USUAL_NAMES, assign_roles, require_column
-from prospicio_cli.files.writer import Columns, output_format, write_table
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.raw_data.folds import Dealer, Groups
+from prospicio_cli.files.raw_data.oof_output import id_columns
+from prospicio_cli.files.raw_data.periods import read_periods
+from prospicio_cli.files.raw_data.rows import DataRows, read_rows, required_labels, sorted_labels
+from prospicio_cli.files.roles.roles import USUAL_NAMES, assign_roles, require_column
+from prospicio_cli.files.tables import arrow
+from prospicio_cli.files.tables.atomic import check_output
+from prospicio_cli.files.tables.frames import Frame, NotNumbersError
+from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.tables.opening import open_source
+from prospicio_cli.files.tables.writer import Columns, output_format, write_table
+from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Layout, Run, Spelling, only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Folding
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.fold_making import dense, number_strata, numbered
+from prospicio_cli.stats.folds.making import dense, number_strata, numbered
 from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)

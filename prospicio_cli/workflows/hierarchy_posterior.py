@@ -5,18 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prospicio_cli.cmdstan.convergence import LEAST_ESS, Diagnostics, Model, sample_with_retries
 from prospicio_cli.cmdstan.hstack_input import stan_data
 from prospicio_cli.cmdstan.sampler import Sampler
-from prospicio_cli.files.hierarchy import Diagnostics
-from prospicio_cli.report.messages import progress
+from prospicio_cli.report.shared.messages import progress
 from prospicio_cli.settings.stan import Sampling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.hierarchy_approximation import approximate
-from prospicio_cli.stats.hierarchy_laplace import importance_sample
-from prospicio_cli.stats.hierarchy_likelihood import Likelihood
-from prospicio_cli.stats.hierarchy_prior import Prior
-from prospicio_cli.stats.psis import HIGHEST_K
-from prospicio_cli.workflows.convergence import LEAST_ESS, Model, sample_with_retries
+from prospicio_cli.stats.draws.psis import HIGHEST_K
+from prospicio_cli.stats.hstack.importance_sampling import importance_sample
+from prospicio_cli.stats.hstack.likelihood import Likelihood
+from prospicio_cli.stats.hstack.normal_approximation import approximate
+from prospicio_cli.stats.hstack.prior import Prior
 
 log = logging.getLogger(__name__)
 

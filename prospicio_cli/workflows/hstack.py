@@ -4,13 +4,13 @@ from pathlib import Path
 
 from prospicio_cli import __version__
 from prospicio_cli.cmdstan.sampler import Sampler
-from prospicio_cli.files.atomic import check_outputs
-from prospicio_cli.files.fit import Fit
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
-from prospicio_cli.files.writer import output_format, write_table
-from prospicio_cli.report.hstack import draws_columns, hstack_summary, hstack_text
-from prospicio_cli.report.messages import collected_warnings, progress
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.writer import output_format, write_table
+from prospicio_cli.report.shared.messages import collected_warnings, progress
+from prospicio_cli.report.terminal.hstack import draws_columns, hstack_summary, hstack_text
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Reading, Recipe, Run, Scoring
 from prospicio_cli.settings.stan import Priors, Sampling, Transform
 from prospicio_cli.workflows.hstack_data import read_stacking_data

@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.covariates import (
+from prospicio_cli.files.predictions.gaps import complete_groups
+from prospicio_cli.files.predictions.reader import read_predictions
+from prospicio_cli.files.values.covariates import (
     coded_values,
     complete_rows,
     learn_coding,
     read_covariates,
 )
-from prospicio_cli.files.gaps import complete_groups
-from prospicio_cli.files.reader import read_predictions
 from prospicio_cli.settings import Layout
 from prospicio_cli.settings.stan import Transform
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.covariates import Coding
-from prospicio_cli.stats.densities import log_densities
+from prospicio_cli.stats.hstack.coding import Coding
+from prospicio_cli.stats.hstack.densities import log_densities
 from prospicio_cli.workflows.training import TrainingFiles
 
 log = logging.getLogger(__name__)

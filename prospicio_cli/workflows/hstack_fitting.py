@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prospicio_cli.cmdstan.convergence import faults, require_convergence
 from prospicio_cli.cmdstan.sampler import Sampler
+from prospicio_cli.ensemble.fitting.results import optional
+from prospicio_cli.ensemble.model.combiner import mixture_lpd
+from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Coefficient, Hierarchy, packed
+from prospicio_cli.ensemble.model.record import MemberFit, Result
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.fit import MemberFit, Result
-from prospicio_cli.files.hierarchy import INTERCEPT, Coefficient, Hierarchy, packed
 from prospicio_cli.settings.stan import NO_REFERENCE, Priors, Sampling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.combiner import mixture_lpd
-from prospicio_cli.stats.hierarchy_likelihood import Likelihood
-from prospicio_cli.stats.hierarchy_prior import Prior, build_prior
-from prospicio_cli.stats.hierarchy_weights import posterior_weights, thinned
-from prospicio_cli.stats.leave_one_out import standard_error_of_sum
-from prospicio_cli.stats.losses import DENSITY_FLOOR, relative_densities
-from prospicio_cli.stats.mcmc import quantile_grid
-from prospicio_cli.stats.psis import HIGHEST_K
-from prospicio_cli.workflows.convergence import faults, require_convergence
+from prospicio_cli.stats.base.losses import DENSITY_FLOOR, relative_densities
+from prospicio_cli.stats.draws.loo import standard_error_of_sum
+from prospicio_cli.stats.draws.mcmc import quantile_grid
+from prospicio_cli.stats.draws.psis import HIGHEST_K
+from prospicio_cli.stats.hstack.likelihood import Likelihood
+from prospicio_cli.stats.hstack.prior import Prior, build_prior
+from prospicio_cli.stats.hstack.weights import posterior_weights, thinned
 from prospicio_cli.workflows.hierarchy_posterior import Posterior, draw_posterior
 from prospicio_cli.workflows.hstack_data import StackingData
-from prospicio_cli.workflows.results import optional
 
 log = logging.getLogger(__name__)
 

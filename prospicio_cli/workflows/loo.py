@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.atomic import check_outputs
-from prospicio_cli.files.columns import Column, from_numpy, from_texts
-from prospicio_cli.files.draws import MemberDraws
-from prospicio_cli.files.writer import Columns, output_format, write_table
-from prospicio_cli.report.loo import loo_text
-from prospicio_cli.report.messages import collected_warnings, progress
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.files.draws.members import MemberDraws
+from prospicio_cli.files.tables.arrow import Column, from_numpy, from_texts
+from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.writer import Columns, output_format, write_table
+from prospicio_cli.report.shared.messages import collected_warnings, progress
+from prospicio_cli.report.terminal.loo import loo_text
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Run, Spelling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.leave_one_out import LeaveOneOut, pointwise, standard_error_of_sum
+from prospicio_cli.stats.draws.loo import LeaveOneOut, pointwise, standard_error_of_sum
+from prospicio_cli.stats.draws.psis import HIGHEST_K, k_threshold, psis_blocks
 from prospicio_cli.stats.parallel import ordered_map
-from prospicio_cli.stats.psis import HIGHEST_K, k_threshold, psis_blocks
 from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)

@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.record import Fit, Result
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.columns import from_numpy
-from prospicio_cli.files.draw_rows import join_to_draws
-from prospicio_cli.files.draws import Draws, MemberDraws
-from prospicio_cli.files.fit import Fit, Result
+from prospicio_cli.files.draws.join import join_to_draws
+from prospicio_cli.files.draws.members import Draws, MemberDraws
 from prospicio_cli.files.fit_file import load_fit
-from prospicio_cli.files.merging import merge_labels
-from prospicio_cli.files.opening import open_source
-from prospicio_cli.files.rows import Rows
-from prospicio_cli.files.sources import Source
-from prospicio_cli.files.writer import TABLE_FORMATS, output_format, write_array, write_table
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.files.joins.merging import merge_labels
+from prospicio_cli.files.joins.rows import Rows
+from prospicio_cli.files.tables.arrow import from_numpy
+from prospicio_cli.files.tables.atomic import check_output
+from prospicio_cli.files.tables.opening import open_source
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.tables.writer import TABLE_FORMATS, output_format, write_array, write_table
+from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Reading, Run, only_with, refuse_if
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.mixing import choose_members
+from prospicio_cli.stats.draws.mixing import choose_members
 from prospicio_cli.stats.parallel import slices
 from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.resources import use_cpus

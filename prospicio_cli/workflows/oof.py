@@ -10,14 +10,7 @@ from typing import Any
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files import columns as arrow
-from prospicio_cli.files.atomic import check_outputs
-from prospicio_cli.files.classes import default_positive
-from prospicio_cli.files.data_file import DataFile, read_data, read_new_data
-from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.members import Member
-from prospicio_cli.files.models_file import read_models
-from prospicio_cli.files.oof_table import (
+from prospicio_cli.files.raw_data.oof_output import (
     Named,
     id_columns,
     kept_columns,
@@ -25,18 +18,25 @@ from prospicio_cli.files.oof_table import (
     member_columns,
     recorded,
 )
-from prospicio_cli.files.roles import KEPT, find_column
-from prospicio_cli.files.sources import Source
-from prospicio_cli.files.writer import Columns, output_format, write_table
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.files.raw_data.reader import DataFile, read_data, read_new_data
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.roles.roles import KEPT, find_column
+from prospicio_cli.files.tables import arrow
+from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.tables.writer import Columns, output_format, write_table
+from prospicio_cli.files.values.classes import default_positive
+from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.runner.last_run import LastRun
-from prospicio_cli.runner.tasks import Job, NewSplit
+from prospicio_cli.runner.members.member import Member
+from prospicio_cli.runner.members.models_file import read_models
+from prospicio_cli.runner.runner import Runner, StillQueued, note_tasks, require_task_room
+from prospicio_cli.runner.tasks.tasks import Job, NewSplit
 from prospicio_cli.settings import Reading, Run, only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Execution, NewData, Oof
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.fold_making import RowSplit, row_splits
-from prospicio_cli.workflows.members import Runner, StillQueued, note_tasks, require_task_room
+from prospicio_cli.stats.folds.making import RowSplit, row_splits
 from prospicio_cli.workflows.resources import use_cpus
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ def _plan(
     runner: Runner,
     seed: int,
 ) -> _Plan:
-    file = read_data(inputs, members, lambda: runner.check(members))
+    file = read_data(inputs, [m.features for m in members], lambda: runner.check(members))
     if not file.repeats:
         file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (seed, 0))])
         log.info("No folds were given, so %s were made.", DEFAULT_FOLDS)

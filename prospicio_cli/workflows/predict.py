@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.combiner import Combiner
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.columns import from_numpy
-from prospicio_cli.files.fit import Fit
 from prospicio_cli.files.fit_file import open_fit
-from prospicio_cli.files.keys import Keys
-from prospicio_cli.files.long_layout import as_input_layout
-from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_table
-from prospicio_cli.report.messages import collected_warnings
+from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.predictions.long_output import as_input_layout
+from prospicio_cli.files.tables.arrow import from_numpy
+from prospicio_cli.files.tables.writer import TABLE_FORMATS, Columns, write_table
+from prospicio_cli.report.shared.messages import collected_warnings
 from prospicio_cli.settings import Reading, Run
 from prospicio_cli.stats.arrays import Bools, Floats
-from prospicio_cli.stats.combiner import Combiner
-from prospicio_cli.stats.responses import LPD
+from prospicio_cli.stats.base.responses import LPD
 from prospicio_cli.workflows.applying import Application, Applied
 
 log = logging.getLogger(__name__)

@@ -6,15 +6,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.atomic import whole_output
 from prospicio_cli.files.fit_file import open_fit
-from prospicio_cli.files.writer import output_format
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.page_content import Content
-from prospicio_cli.report.summary import print_json
-from prospicio_cli.report.weights import INTERVAL
+from prospicio_cli.files.tables.atomic import whole_output
+from prospicio_cli.files.tables.writer import output_format
+from prospicio_cli.report.shared.content import Content
+from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.report.terminal.summary import print_json
+from prospicio_cli.report.terminal.weights import INTERVAL
 from prospicio_cli.settings import Reading, Run, Spelling, only_with
-from prospicio_cli.stats.weight_curves import weight_curves
+from prospicio_cli.stats.hstack.curves import weight_curves
 from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.report_evidence import gather_evidence
 from prospicio_cli.workflows.resources import use_cpus
@@ -55,9 +55,9 @@ def run_report(path: Path, reading: Reading, run: Run, *, cells: str | None = No
 
 
 def _drawn(content: Content, extension: str) -> bytes:
-    from prospicio_cli.report.page import page  # These load matplotlib, an optional extra.
-    from prospicio_cli.report.plot_canvas import render
-    from prospicio_cli.report.plot_weights import draw_main
+    from prospicio_cli.report.html.page import page  # These load matplotlib, an optional extra.
+    from prospicio_cli.report.plots.canvas import render
+    from prospicio_cli.report.plots.weights import draw_main
 
     if extension == ".html":
         return page(content).encode()

@@ -9,22 +9,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.gaps import Group
-from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.names import file_names, names_in_fit, split_argument
-from prospicio_cli.files.pieces import head_and_tail
-from prospicio_cli.files.reader import Dataset, read_predictions
-from prospicio_cli.files.roles import COVARIATE_ROLES, FOLD_ROLES, ROLES, find_column, named_for
-from prospicio_cli.report.page_content import MOST_COLUMNS, Evidence, has_fitted_loss
-from prospicio_cli.report.wording import ranked
+from prospicio_cli.files.predictions.gaps import Group
+from prospicio_cli.files.predictions.reader import Dataset, read_predictions
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.roles.roles import (
+    COVARIATE_ROLES,
+    FOLD_ROLES,
+    ROLES,
+    find_column,
+    named_for,
+)
+from prospicio_cli.files.tables.atomic import check_output
+from prospicio_cli.files.tables.names import file_names, head_and_tail, names_in_fit, split_argument
+from prospicio_cli.report.shared.content import MOST_COLUMNS, Evidence, has_fitted_loss
+from prospicio_cli.report.shared.wording import ranked
 from prospicio_cli.settings import Layout, Reading, Scoring, only_with
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.calibration import calibrate
-from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
-from prospicio_cli.stats.responses import BINARY, LPD
+from prospicio_cli.stats.base.responses import BINARY, LPD
+from prospicio_cli.stats.diagnostics.calibration import calibrate
+from prospicio_cli.stats.diagnostics.member_errors import Entries, compare, error_correlations
 from prospicio_cli.workflows.applying import response_of_files
 from prospicio_cli.workflows.stored_weights import StoredWeights
 from prospicio_cli.workflows.training import Training, TrainingFiles

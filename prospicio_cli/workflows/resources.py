@@ -1,16 +1,8 @@
 """Keeps a command to the CPUs that it was granted."""
 
-import os
-
 import pyarrow as pa
 
-from prospicio_cli.stats.parallel import use_threads
-
-
-def granted_cpus() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    slurm = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(min(allowed or 1, int(slurm)) if slurm.isdecimal() else allowed or 1, 1)
+from prospicio_cli.stats.parallel import granted_cpus, use_threads
 
 
 def use_cpus(jobs: int | None) -> int:

@@ -3,9 +3,9 @@
 from prospicio_cli.cmdstan.cache import cache_folder
 from prospicio_cli.cmdstan.programs import PROGRAMS
 from prospicio_cli.cmdstan.sampler import Sampler
-from prospicio_cli.report.messages import collected_warnings, progress
-from prospicio_cli.report.summary import print_json
-from prospicio_cli.report.text import printable
+from prospicio_cli.report.shared.messages import collected_warnings, progress
+from prospicio_cli.report.shared.text import printable
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Run, refuse_if
 
 

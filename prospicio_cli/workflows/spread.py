@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.combiner import Combiner
+from prospicio_cli.ensemble.model.spread import STATISTICS, member_spread
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.fit_file import open_fit
-from prospicio_cli.files.long_layout import long_batches
-from prospicio_cli.files.writer import TABLE_FORMATS, Columns, write_array, write_table
-from prospicio_cli.report.messages import collected_warnings
+from prospicio_cli.files.predictions.long_output import long_batches
+from prospicio_cli.files.tables.writer import TABLE_FORMATS, Columns, write_array, write_table
+from prospicio_cli.report.shared.messages import collected_warnings
 from prospicio_cli.settings import Reading, Run
 from prospicio_cli.stats.arrays import Bools, Floats
-from prospicio_cli.stats.combiner import Combiner
-from prospicio_cli.stats.spread import STATISTICS, member_spread
 from prospicio_cli.workflows.applying import Application, Applied
 
 log = logging.getLogger(__name__)

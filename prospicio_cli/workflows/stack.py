@@ -6,22 +6,22 @@ from collections.abc import Callable
 import numpy as np
 
 from prospicio_cli import __version__
-from prospicio_cli.errors import InputError
-from prospicio_cli.files.fit import Fit, InputFile
-from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
-from prospicio_cli.files.reader import read_predictions
-from prospicio_cli.report.messages import collected_warnings, progress
-from prospicio_cli.report.summary import fit_summary, print_json
-from prospicio_cli.report.weights import weights_text
-from prospicio_cli.settings import Reading, Recipe, Run, Scoring
-from prospicio_cli.stats.ensemble import fit_ensemble
-from prospicio_cli.workflows.resources import use_cpus
-from prospicio_cli.workflows.results import (
+from prospicio_cli.ensemble.fitting.fit import fit_ensemble
+from prospicio_cli.ensemble.fitting.results import (
     GroupResult,
     group_result,
     pooled_result,
     warn_of_oddities,
 )
+from prospicio_cli.ensemble.model.record import Fit, InputFile
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
+from prospicio_cli.files.predictions.reader import read_predictions
+from prospicio_cli.report.shared.messages import collected_warnings, progress
+from prospicio_cli.report.terminal.summary import fit_summary, print_json
+from prospicio_cli.report.terminal.weights import weights_text
+from prospicio_cli.settings import Reading, Recipe, Run, Scoring
+from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.training import Training, TrainingFiles
 
 log = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.combiner import Combiner
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.gaps import find_gaps, find_predicted
-from prospicio_cli.files.new_rows import NewRows
+from prospicio_cli.files.predictions.gaps import find_gaps, find_predicted
+from prospicio_cli.files.predictions.new_rows import NewRows
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.combiner import Combiner
-from prospicio_cli.stats.splits import rows_by_code
+from prospicio_cli.stats.folds.folds import rows_by_code
 
 log = logging.getLogger(__name__)
 

@@ -3,18 +3,18 @@
 import logging
 from collections.abc import Iterator
 
+from prospicio_cli.ensemble.fitting.fitter import Fitter, WeightSampler
+from prospicio_cli.ensemble.model.record import ReadOptions
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.cell_files import read_cells, read_scores
-from prospicio_cli.files.fit import ReadOptions
-from prospicio_cli.files.gaps import Group, complete_groups, split_groups
-from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.reader import Dataset, Labelled
+from prospicio_cli.files.predictions.cells import read_cells, read_scores
+from prospicio_cli.files.predictions.gaps import Group, complete_groups, split_groups
+from prospicio_cli.files.predictions.reader import Dataset, Labelled
+from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.settings import DENSITY_METHODS, Reading, Recipe, Run, Scoring, flag, only_with
-from prospicio_cli.stats.cells import Cells, Scorer
-from prospicio_cli.stats.fitting import Fitter, WeightSampler
-from prospicio_cli.stats.metrics import Metric, find_metric
-from prospicio_cli.stats.responses import BINARY, LPD, Response
-from prospicio_cli.workflows.resources import granted_cpus
+from prospicio_cli.stats.base.responses import BINARY, LPD, Response
+from prospicio_cli.stats.parallel import granted_cpus
+from prospicio_cli.stats.scores.cells import Cells, Scorer
+from prospicio_cli.stats.scores.metrics import Metric, find_metric
 
 log = logging.getLogger(__name__)
 

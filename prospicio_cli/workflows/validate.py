@@ -6,22 +6,22 @@ from dataclasses import replace
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.atomic import check_outputs
-from prospicio_cli.files.fit import Fit
 from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
-from prospicio_cli.files.members import Member
-from prospicio_cli.files.models_file import read_models
-from prospicio_cli.files.writer import output_format, write_table
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.summary import fit_summary, print_json
-from prospicio_cli.report.validation import validation_summary, validation_text
-from prospicio_cli.report.weights import members_text
+from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.writer import output_format, write_table
+from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.report.terminal.summary import fit_summary, print_json
+from prospicio_cli.report.terminal.validation import validation_summary, validation_text
+from prospicio_cli.report.terminal.weights import members_text
+from prospicio_cli.runner.members.member import Member
+from prospicio_cli.runner.members.models_file import read_models
+from prospicio_cli.runner.runner import Runner, StillQueued
 from prospicio_cli.settings import Reading, Recipe, Run, Scoring, only_with, refuse_if
 from prospicio_cli.settings.oof import Execution, NewData
 from prospicio_cli.settings.validation import Validation
-from prospicio_cli.stats.responses import LPD
-from prospicio_cli.workflows.members import Runner, StillQueued
+from prospicio_cli.stats.base.responses import LPD
 from prospicio_cli.workflows.predict import prediction_columns, write_predictions
 from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.stack import fit_stack

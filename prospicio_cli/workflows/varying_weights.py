@@ -5,13 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.covariates import Covariate, coded_values, complete_rows, read_covariates
-from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.rows import Attached, Rows
+from prospicio_cli.files.joins.rows import Attached, Rows
+from prospicio_cli.files.values.covariates import (
+    Covariate,
+    coded_values,
+    complete_rows,
+    read_covariates,
+)
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.covariates import Discrete
-from prospicio_cli.stats.hierarchy_weights import posterior_weights
+from prospicio_cli.stats.hstack.coding import Discrete
+from prospicio_cli.stats.hstack.weights import posterior_weights
 from prospicio_cli.stats.parallel import slices
 
 log = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from prospicio_cli.files.fit import Fit
+from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.ensemble.model.record import Fit
 from prospicio_cli.files.fit_file import open_fit
-from prospicio_cli.files.hierarchy import Hierarchy
-from prospicio_cli.files.writer import Columns, write_table
-from prospicio_cli.report.hstack import coefficients_columns, hstack_summary, hstack_text
-from prospicio_cli.report.summary import fit_summary, print_json
-from prospicio_cli.report.weights import (
+from prospicio_cli.files.tables.writer import Columns, write_table
+from prospicio_cli.report.terminal.hstack import coefficients_columns, hstack_summary, hstack_text
+from prospicio_cli.report.terminal.summary import fit_summary, print_json
+from prospicio_cli.report.terminal.weights import (
     INTERVAL,
     columns_text,
     thresholds_columns,

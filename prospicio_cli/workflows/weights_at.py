@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from prospicio_cli.files.atomic import check_output
-from prospicio_cli.files.columns import from_numpy
-from prospicio_cli.files.covariate_table import covariate_batches
-from prospicio_cli.files.fit import Fit
-from prospicio_cli.files.opening import open_source
-from prospicio_cli.files.rows import written_ids
-from prospicio_cli.files.writer import Columns, write_table
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.report.summary import print_json
+from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.tables.arrow import from_numpy
+from prospicio_cli.files.tables.atomic import check_output
+from prospicio_cli.files.tables.opening import open_source
+from prospicio_cli.files.tables.writer import Columns, write_table
+from prospicio_cli.files.values.covariate_table import covariate_batches
+from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings import Run, Spelling
 from prospicio_cli.workflows.resources import use_cpus
 from prospicio_cli.workflows.varying_weights import Weigher

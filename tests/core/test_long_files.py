@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prospicio_cli.files import parquet_source, spill
+from prospicio_cli.files.predictions.layouts import spill
+from prospicio_cli.files.tables import parquet
 
 MEMBERS = ("rf", "glm", "knn")
 
@@ -13,7 +14,7 @@ MEMBERS = ("rf", "glm", "knn")
 def _regrouping(request, monkeypatch):
     if request.param == "on disk":
         monkeypatch.setattr(spill, "RUN_BYTES", 3000)
-        monkeypatch.setattr(parquet_source, "batch_rows", lambda _: 37)
+        monkeypatch.setattr(parquet, "batch_rows", lambda _: 37)
 
 
 def tables(variables=("y",), n_rows=200):

@@ -13,9 +13,9 @@ from scipy.optimize import linprog, minimize
 from scipy.special import expit, logit, logsumexp, softmax
 from sklearn import linear_model, metrics
 
-from prospicio_cli.stats.metrics import metrics_for
-from prospicio_cli.stats.responses import BINARY, CONTINUOUS
-from prospicio_cli.stats.thresholds import Ranking
+from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS
+from prospicio_cli.stats.scores.metrics import metrics_for
+from prospicio_cli.stats.scores.thresholds import Ranking
 
 
 def sample(kind, seed=0, n_rows=200):

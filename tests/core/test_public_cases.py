@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from prospicio_cli.stats.metrics import find_metric
-from prospicio_cli.stats.responses import BINARY, CONTINUOUS
-from prospicio_cli.stats.thresholds import Ranking, has_both_classes
+from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS
+from prospicio_cli.stats.scores.metrics import find_metric
+from prospicio_cli.stats.scores.thresholds import Ranking, has_both_classes
 
 
 def table(path, **where):

@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax, xlogy
 
+from prospicio_cli.ensemble.fitting.fit import fit_ensemble
+from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.settings import Recipe
-from prospicio_cli.stats.cells import Cells, Scorer
-from prospicio_cli.stats.ensemble import fit_ensemble
-from prospicio_cli.stats.fitting import Fitter
-from prospicio_cli.stats.metrics import find_metric
-from prospicio_cli.stats.predictions import Predictions
-from prospicio_cli.stats.responses import RESPONSES
-from prospicio_cli.stats.splits import Folds
+from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.folds.folds import Folds
+from prospicio_cli.stats.scores.cells import Cells, Scorer
+from prospicio_cli.stats.scores.metrics import find_metric
 
 KINDS = ["binary", "continuous", "count", "multiclass", "lpd"]
 problems = st.tuples(

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from prospicio_cli.stats.student_t import critical_t
+from prospicio_cli.stats.diagnostics.student_t import critical_t
 
 
 @pytest.mark.parametrize("alpha", [1e-30, 1e-9, 0.001, 0.05, 0.32, 0.9, 0.999])

@@ -6,7 +6,7 @@ from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from prospicio_cli.stats.mcmc import bulk_ess, relative_efficiency, rhat
+from prospicio_cli.stats.draws.mcmc import bulk_ess, relative_efficiency, rhat
 
 
 def chains(n_chains, n_draws):

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.stats import norm
 
-from prospicio_cli.stats import interior_point, pinball
+from prospicio_cli.stats.solvers import interior_point, pinball
 
 KINDS = ["plain", "ties", "collinear", "nearly alike", "skewed", "weighted", "biased"]
 

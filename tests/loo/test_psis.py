@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from prospicio_cli.stats.psis import k_threshold, psis_loo, smooth
+from prospicio_cli.stats.draws.psis import k_threshold, psis_loo, smooth
 
 
 def log_likelihoods(n_rows, n_draws):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prospicio_cli.stats.fold_making import deal_groups, dense
+from prospicio_cli.stats.folds.making import deal_groups, dense
 
 
 @pytest.fixture

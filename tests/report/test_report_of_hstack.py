@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from report_fits import simulate
 
 from prospicio_cli.files.fit_file import load_fit
-from prospicio_cli.stats.weight_curves import weight_curves
+from prospicio_cli.stats.hstack.curves import weight_curves
 
 MEMBERS = ["glm", "forest", "boosting"]
 

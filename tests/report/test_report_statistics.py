@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from scipy.stats import binom, norm
 from sklearn.calibration import calibration_curve
 
-from prospicio_cli.stats.calibration import calibrate
-from prospicio_cli.stats.member_errors import Entries, compare, error_correlations
-from prospicio_cli.stats.responses import BINARY, CONTINUOUS, MULTICLASS, with_levels
+from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS, MULTICLASS, with_levels
+from prospicio_cli.stats.diagnostics.calibration import calibrate
+from prospicio_cli.stats.diagnostics.member_errors import Entries, compare, error_correlations
 
 
 def entries(response, predicted, truth, weights=None, clusters=None):

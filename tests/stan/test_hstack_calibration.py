@@ -5,10 +5,10 @@ import pytest
 from stan_problems import simulate
 
 from prospicio_cli.cmdstan.sampler import Sampler
-from prospicio_cli.report.messages import progress
+from prospicio_cli.report.shared.messages import progress
 from prospicio_cli.settings.stan import Priors, Sampling
-from prospicio_cli.stats.hierarchy_likelihood import Likelihood
-from prospicio_cli.stats.hierarchy_prior import build_prior
+from prospicio_cli.stats.hstack.likelihood import Likelihood
+from prospicio_cli.stats.hstack.prior import build_prior
 from prospicio_cli.workflows.hierarchy_posterior import draw_posterior
 
 

@@ -2,10 +2,9 @@
 
 import pytest
 
+from prospicio_cli.cmdstan.convergence import Diagnostics, require_convergence
 from prospicio_cli.errors import UntrustedError
-from prospicio_cli.files.hierarchy import Diagnostics
-from prospicio_cli.report.messages import collected_warnings
-from prospicio_cli.workflows.convergence import require_convergence
+from prospicio_cli.report.shared.messages import collected_warnings
 
 
 def judge(max_rhat=1.01, min_ess_bulk=100, divergences=0):

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import BaseCrossValidator, PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
-from prospicio_cli.files.data_folds import Dealer
+from prospicio_cli.files.raw_data.folds import Dealer
 
 MODELS = """
 [models.ridge]

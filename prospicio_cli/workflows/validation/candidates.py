@@ -6,18 +6,18 @@ from typing import Protocol
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.data import Data, Table
-from prospicio_cli.files.gaps import Group
-from prospicio_cli.files.members import Member
-from prospicio_cli.runner.tasks import Job, NewSplit
+from prospicio_cli.files.predictions.gaps import Group
+from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.runner.members.member import Member
+from prospicio_cli.runner.runner import Runner
+from prospicio_cli.runner.tasks.tasks import Job, NewSplit
 from prospicio_cli.settings import Recipe, Run
 from prospicio_cli.settings.validation import Setting
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.cells import Cells
-from prospicio_cli.stats.fitting import Fitter
-from prospicio_cli.stats.predictions import Predictions
-from prospicio_cli.workflows.members import Runner
+from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.scores.cells import Cells
 from prospicio_cli.workflows.training import Training
 from prospicio_cli.workflows.validation.parts import Part, Trial
 

@@ -7,9 +7,9 @@ from operator import call
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.held_out import Baselines, member_losses
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.assessment import Baselines, member_losses
-from prospicio_cli.stats.predictions import Predictions
+from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.workflows.validation.candidates import (
     Candidate,
     Combined,

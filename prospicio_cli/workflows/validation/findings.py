@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.files.fit import HeldOut
-from prospicio_cli.report.messages import progress
-from prospicio_cli.report.validation import Findings, Tried
+from prospicio_cli.ensemble.fitting.held_out import CONTENDERS
+from prospicio_cli.ensemble.fitting.results import optional
+from prospicio_cli.ensemble.model.record import HeldOut
+from prospicio_cli.report.shared.messages import progress
+from prospicio_cli.report.terminal.validation import Findings, Tried
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.assessment import CONTENDERS
-from prospicio_cli.stats.comparison import paired_difference
-from prospicio_cli.workflows.results import optional
+from prospicio_cli.stats.diagnostics.differences import paired_difference
 from prospicio_cli.workflows.validation.candidates import Candidate, RecipeCandidate
 from prospicio_cli.workflows.validation.checking import N_BASELINES, Checker
 from prospicio_cli.workflows.validation.schemes import no_trials

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools
-from prospicio_cli.stats.splits import Folds, make_splits
+from prospicio_cli.stats.folds.folds import Folds, make_splits
 from prospicio_cli.workflows.validation.parts import Divider, Part, Trial
 
 # More unordered folds than this are held out several at a time, or K folds would cost K^2 fits.

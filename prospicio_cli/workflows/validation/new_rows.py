@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.columns import concatenate
-from prospicio_cli.files.data import Table
-from prospicio_cli.files.gaps import split_groups
-from prospicio_cli.files.inputs import Inputs
-from prospicio_cli.files.keys import Keys
-from prospicio_cli.files.new_rows import Expected, NewRowReader
-from prospicio_cli.files.reader import Labelled
+from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.predictions.gaps import split_groups
+from prospicio_cli.files.predictions.new_rows import Expected, NewRowReader
+from prospicio_cli.files.predictions.reader import Labelled
+from prospicio_cli.files.raw_data.table import Table
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.tables.arrow import concatenate
 from prospicio_cli.settings import Reading, refuse_if
 from prospicio_cli.workflows.validation.parts import Part
 

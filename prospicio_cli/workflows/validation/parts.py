@@ -7,12 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.data import Table
-from prospicio_cli.files.gaps import Group
+from prospicio_cli.files.predictions.gaps import Group
+from prospicio_cli.files.raw_data.table import Table
 from prospicio_cli.settings.oof import DEFAULT_FOLDS
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.fold_making import RowSplit, row_splits
-from prospicio_cli.stats.splits import Folds
+from prospicio_cli.stats.folds.folds import Folds
+from prospicio_cli.stats.folds.making import RowSplit, row_splits
 
 _MOST_SLICES = 100
 _GOLDEN_RATIO = (1 + 5**0.5) / 2

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.columns import as_label
+from prospicio_cli.files.tables.arrow import as_label
 from prospicio_cli.settings import only_with
 from prospicio_cli.settings.validation import DEFAULT_FRACTIONS, REFITTING_SCHEMES, Validation
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.fold_making import RowSplit
-from prospicio_cli.stats.splits import Folds
+from prospicio_cli.stats.folds.folds import Folds
+from prospicio_cli.stats.folds.making import RowSplit
 from prospicio_cli.workflows.validation.parts import Divider, Part, Trial
 
 

@@ -7,24 +7,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.data import Data, Outcome, Table
-from prospicio_cli.files.data_file import DataFile, read_data, read_new_data
-from prospicio_cli.files.data_folds import Dealer
-from prospicio_cli.files.file_roles import layout_used
-from prospicio_cli.files.gaps import Group, split_groups
-from prospicio_cli.files.inputs import BY_VARIABLE
-from prospicio_cli.files.members import Member
-from prospicio_cli.files.reader import Labelled, read_predictions
-from prospicio_cli.files.rows import written_ids
-from prospicio_cli.files.sources import Source
-from prospicio_cli.runner.tasks import Job, NewSplit
+from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.predictions.file_roles import layout_used
+from prospicio_cli.files.predictions.gaps import Group, split_groups
+from prospicio_cli.files.predictions.reader import Labelled, read_predictions
+from prospicio_cli.files.raw_data.folds import Dealer
+from prospicio_cli.files.raw_data.reader import DataFile, read_data, read_new_data
+from prospicio_cli.files.raw_data.table import Data, Outcome, Table
+from prospicio_cli.files.roles.inputs import BY_VARIABLE
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.runner.members.member import Member
+from prospicio_cli.runner.runner import Runner
+from prospicio_cli.runner.tasks.tasks import Job, NewSplit
 from prospicio_cli.settings import Reading, only_with
 from prospicio_cli.settings.validation import Validation
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.predictions import Predictions
-from prospicio_cli.stats.responses import BINARY, MULTICLASS, RESPONSES
-from prospicio_cli.stats.splits import Folds
-from prospicio_cli.workflows.members import Runner
+from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.base.responses import BINARY, MULTICLASS, RESPONSES
+from prospicio_cli.stats.folds.folds import Folds
 from prospicio_cli.workflows.training import Training, TrainingFiles
 from prospicio_cli.workflows.validation import schemes
 from prospicio_cli.workflows.validation.parts import Divider, Part
@@ -115,7 +115,7 @@ def study_members(
     reading = files.reading
     _refuse_options_for_predictions(files, members)
     readers = [*members, *(metas if asked.passthrough else ())]
-    file = read_data(files, readers, lambda: runner.check(members))
+    file = read_data(files, [m.features for m in readers], lambda: runner.check(members))
     if len(file.repeats) > 1:
         log.warning("The folds are repeated; only the first repeat is used.")
     table = read_new_data(test, file, reading.layout)[1] if test else None

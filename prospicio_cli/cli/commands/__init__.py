@@ -1,0 +1,1 @@
+"""Each command with its own options and help. It imports its workflow late."""

@@ -1,0 +1,123 @@
+"""The commands that use a fit: `weights`, `predict` and `spread`."""
+
+from typing import Annotated, Literal
+
+from prospicio_cli.cli.options.reading import CovariateReadingOptions, IdOption
+from prospicio_cli.cli.options.shared import (
+    FitArgument,
+    RunOptions,
+    SpellingOptions,
+    between_0_and_1,
+    once_each,
+    option,
+)
+from prospicio_cli.settings import only_with, refuse_if
+
+_OUTPUT = "Output"
+
+
+def weights(
+    fit: FitArgument,
+    run: RunOptions,
+    thresholds: Annotated[
+        bool, option(_OUTPUT, None, "A committee's cuts instead.", "--thresholds")
+    ] = False,
+    interval: Annotated[
+        float | None,
+        option(
+            _OUTPUT,
+            "LEVEL",
+            "Bounds, such as 0.9, for hstack, bayes or --bag.",
+            callback=between_0_and_1,
+        ),
+    ] = None,
+    coefficients: Annotated[
+        bool, option(_OUTPUT, None, "hstack: alpha and B instead.", "--coefficients")
+    ] = False,
+    at: Annotated[
+        str | None, option(_OUTPUT, "FILE", "hstack: the weights at each row of these covariates.")
+    ] = None,
+    id_columns: IdOption = None,
+    *,
+    spelling: SpellingOptions,
+) -> None:
+    """Show a fit's weights, or write them as a table.
+
+    \b
+    Example:
+      prospicio weights fit.json -o weights.csv
+    """
+    from prospicio_cli.workflows.weights import run_weights
+
+    run_weights(
+        fit,
+        run,
+        thresholds=thresholds,
+        interval=interval,
+        coefficients=coefficients,
+        at=at,
+        id_columns=once_each(id_columns),
+        spelling=spelling,
+    )
+
+
+def predict(
+    fit: FitArgument,
+    mix_draws: Annotated[
+        list[str] | None,
+        option(_OUTPUT, "NAME=GLOB", "Mix the members' predictive draws instead. Repeatable."),
+    ] = None,
+    parameter: Annotated[
+        str | None, option(_OUTPUT, "NAME", "The variable that holds the draws. Default: y_rep.")
+    ] = None,
+    layout: Annotated[
+        Literal["wide", "long"] | None,
+        option(_OUTPUT, "LAYOUT", "wide (default), or long: as a member of a long file."),
+    ] = None,
+    *,
+    reading: CovariateReadingOptions,
+    run: RunOptions,
+) -> None:
+    """Combine the members' predictions for new rows.
+
+    Columns are found as they were when fitting, so the options below are seldom needed.
+
+    \b
+    Example:
+      prospicio predict fit.json test.csv -o predictions.csv
+    """
+    only_with("--parameter", parameter, "--mix-draws", bool(mix_draws))
+    refuse_if(bool(mix_draws and layout), "--layout has no effect with --mix-draws.")
+    if mix_draws:
+        from prospicio_cli.workflows.mix_draws import run_mix_draws
+
+        run_mix_draws(fit, tuple(mix_draws), parameter, reading, run)
+        return
+    from prospicio_cli.workflows.predict import run_predict
+
+    run_predict(fit, reading, run, long=layout == "long")
+
+
+def spread(
+    fit: FitArgument,
+    alpha: Annotated[
+        float,
+        option(_OUTPUT, "A", "Bounds at level 1 - A. Default: 0.05.", callback=between_0_and_1),
+    ] = 0.05,
+    equal: Annotated[bool, option(_OUTPUT, None, "Weigh all members equally.", "--equal")] = False,
+    *,
+    reading: CovariateReadingOptions,
+    run: RunOptions,
+) -> None:
+    """Show how far the members disagree on each row.
+
+    Writes the weighted mean, sd, cv and bounds. This measures disagreement between members. It is
+    not a prediction interval: outcomes will often fall outside the bounds.
+
+    \b
+    Example:
+      prospicio spread fit.json test.csv -o spread.csv
+    """
+    from prospicio_cli.workflows.spread import run_spread
+
+    run_spread(fit, reading, run, alpha=alpha, equal=equal)

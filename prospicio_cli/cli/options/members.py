@@ -1,0 +1,62 @@
+"""The options of commands that fit members."""
+
+from pathlib import Path
+from typing import Annotated
+
+from prospicio_cli.cli.options.groups import From
+from prospicio_cli.cli.options.shared import option
+from prospicio_cli.errors import InputError
+from prospicio_cli.settings.oof import DEFAULT_WORK, Execution, Executor, NewData, parse_seconds
+
+_MEMBERS = "Fitting members"
+_NEW_DATA = "New data"
+
+
+def _execution(
+    models: Annotated[Path | None, option(_MEMBERS, "FILE", "The members, in TOML.")] = None,
+    work: Annotated[
+        Path | None, option(_MEMBERS, "DIR", f"Keeps finished tasks. Default: {DEFAULT_WORK}.")
+    ] = None,
+    executor: Annotated[
+        Executor | None, option(_MEMBERS, "WHERE", "local (default), or slurm for job arrays.")
+    ] = None,
+    sbatch: Annotated[
+        list[str] | None, option(_MEMBERS, "OPTIONS", 'For every array, such as "--mem=8G".')
+    ] = None,
+    no_wait: Annotated[
+        bool, option(_MEMBERS, None, "Submit and return; run it again to collect.", "--no-wait")
+    ] = False,
+    time_limit: Annotated[
+        str | None, option(_MEMBERS, "TIME", "For one task: seconds, or 20m, 2h, 1d.")
+    ] = None,
+    retries: Annotated[
+        int | None,
+        option(_MEMBERS, "N", "More tries for a failed task. Default: 0.", min=0, max=100),
+    ] = None,
+) -> Execution:
+    try:
+        seconds = None if time_limit is None else parse_seconds(time_limit)
+    except ValueError as error:
+        raise InputError(f"--time-limit {error}.", fix="Correct --time-limit.") from None
+    return Execution(
+        models=models,
+        work=work,
+        executor=executor,
+        sbatch=" ".join(sbatch) if sbatch else None,
+        no_wait=no_wait,
+        time_limit=seconds,
+        retries=retries,
+    )
+
+
+def _new_data(
+    test: Annotated[str | None, option(_NEW_DATA, "FILE", "New rows to predict as well.")] = None,
+    test_out: Annotated[
+        Path | None, option(_NEW_DATA, "PATH", "Where to write their predictions.")
+    ] = None,
+) -> NewData:
+    return NewData(path=test, out=test_out)
+
+
+ExecutionOptions = Annotated[Execution, From(_execution)]
+NewDataOptions = Annotated[NewData, From(_new_data)]

@@ -1,0 +1,1 @@
+"""The ways to combine members, a file each. Only this folder knows them by name."""

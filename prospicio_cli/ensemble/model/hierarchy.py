@@ -1,0 +1,56 @@
+"""What an `hstack` fit holds beyond any other fit. These classes are the stored format."""
+
+import base64
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.cmdstan.convergence import Diagnostics
+from prospicio_cli.settings.stan import Priors, Sampling
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.hstack.coding import Coding
+
+INTERCEPT = "(intercept)"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coefficient:
+    """Summarised over all draws."""
+
+    member: str
+    term: str  # INTERCEPT for alpha.
+    mean: float
+    sd: float
+    rhat: float | None
+    ess_bulk: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hierarchy:
+    coding: Coding
+    priors: Priors
+    sampling: Sampling
+    diagnostics: Diagnostics
+    coefficients: tuple[Coefficient, ...]  # Without the reference member's.
+    elpd: float  # PSIS-LOO, summed over the rows.
+    elpd_gain: float  # Over the same model without covariates.
+    elpd_gain_se: float
+    n_draws: int
+    # Base64 of little-endian float64, (n_members, n_terms, n_draws). As JSON numbers they would
+    # take longer to write than to sample.
+    draws: str
+
+    @property
+    def pools_levels(self) -> bool:
+        """If so the draws end with a term for each discrete covariate: an unseen level's slope."""
+        return self.priors.partial_pooling and bool(self.coding.discrete)
+
+    def unpacked(self) -> Floats:
+        """(n_members, n_terms, n_draws), for `coding.encode(..., with_unseen=pools_levels)`."""
+        n_terms = 1 + len(self.coding.terms) + self.pools_levels * len(self.coding.discrete)
+        values = np.frombuffer(base64.b64decode(self.draws), "<f8").astype(np.float64)
+        return values.reshape(-1, n_terms, self.n_draws)
+
+
+def packed(draws: Floats) -> str:
+    return base64.b64encode(draws.astype("<f8").tobytes()).decode()

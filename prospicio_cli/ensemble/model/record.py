@@ -1,0 +1,90 @@
+"""What a fit holds. These classes are the stored format: see docs/fit-format.md."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.settings import Layout, Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberFit:
+    name: str
+    weight: float
+    loss: float
+    loss_without: float | None = None
+    score: float | None = None
+    near_duplicate: str | None = None
+    thresholds: dict[str, float | None] | None = None  # A committee's cut for each response.
+    # Of the weight's bootstrap or posterior draws, at evenly spaced levels from 0 to 1.
+    quantiles: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOut:
+    ensemble: float
+    mean: float
+    best_member: float
+    constant: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    rows_used: int
+    loss: float | None
+    optimality_gap: float | None
+    held_out: HeldOut | None
+    members: tuple[MemberFit, ...]  # Eligible members only.
+    intercept: float | None = None  # If the weights are a regression's coefficients.
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputFile:
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """The reading options that shaped the fit, for the record."""
+
+    where: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    use: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    missing: str | None = None
+    folds_per_repeat: int | None = None
+    cells: Literal["auto", "file"] | None = None
+    scores_supplied: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    prospicio_version: str
+    options: Recipe
+    response: str
+    variables: tuple[str, ...]
+    classes: tuple[str, ...]  # Or quantile levels. For a binary response, the last is positive.
+    metric: str | None  # What the members' scores measure.
+    layout: Layout
+    reading: ReadOptions
+    inputs: tuple[InputFile, ...]
+    by_variable: bool
+    # Under --by this pools the groups, and each group's own result is the one to predict with.
+    overall: Result
+    groups: dict[str, Result]
+    warnings: tuple[str, ...]
+    scheme: str | None = None  # If `validate` worked out the overall held-out losses.
+    hierarchy: Hierarchy | None = None  # If so, `overall` holds the average weights.
+
+    @property
+    def method(self) -> str:
+        return "hstack" if self.hierarchy else self.options.method
+
+    @property
+    def members(self) -> list[str]:
+        return [member.name for member in self.overall.members]
+
+    @property
+    def results(self) -> dict[str, Result]:
+        """The sets of weights to predict with."""
+        return self.groups or {"": self.overall}

@@ -1,0 +1,1 @@
+"""Posterior draws, from CmdStan, tables or arrays."""

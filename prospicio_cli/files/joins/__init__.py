@@ -1,0 +1,1 @@
+"""Row ids, and lining up the rows of several tables."""

@@ -1,0 +1,168 @@
+"""Row ids: comparing, joining and finding repeats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.tables import arrow
+from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.frames import Frame
+from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.parallel import row_blocks
+
+Hashes = NDArray[np.uint64]
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
+
+
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """One column for each part of the id, by the part's name."""
+
+    parts: dict[str, Column]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.parts.values())))
+
+    def take(self, rows: Ints) -> "Keys":
+        return Keys({name: arrow.take(part, rows) for name, part in self.parts.items()})
+
+    def only(self, names: Sequence[str]) -> "Keys":
+        return Keys({name: self.parts[name] for name in names})
+
+    def equals(self, other: "Keys") -> bool:
+        pairs = ((part, other.parts[name]) for name, part in self.parts.items())
+        return all(own is others or own.equals(others) for own, others in pairs)
+
+    def describe(self, row: int) -> str:
+        texts = [
+            repr(arrow.as_text(part[row : row + 1])[0].as_py()) for part in self.parts.values()
+        ]
+        return f"id {texts[0]}" if len(texts) == 1 else f"id ({', '.join(texts)})"
+
+    def hashes(self) -> Hashes:
+        """Equal for equal ids. Sorting these is several times faster than hashing the text."""
+        hashes = np.zeros(len(self), dtype=np.uint64)
+        for part in self.parts.values():
+            if pa.types.is_integer(part.type):
+                hashes = _mixed(
+                    hashes, arrow.to_numpy(part.cast(pa.int64(), safe=False), np.uint64)
+                )
+                continue
+            text = part if part.type == pa.string() else arrow.as_text(part)
+            for rows in row_blocks(len(self), 1):
+                _mix_in_text(hashes[rows], text[rows])
+        return hashes
+
+
+def _mix_in_text(hashes: Hashes, text: Column) -> None:
+    """Eight bytes at a time."""
+    bounds, data = arrow.text_buffers(text)
+    padded = np.concatenate([data[bounds[0] : bounds[-1]], np.zeros(8, dtype=np.uint8)])
+    words = np.ndarray(padded.size - 7, np.uint64, padded, strides=(1,))
+    starts, lengths = (bounds[:-1] - bounds[0]).astype(np.intp), np.diff(bounds).astype(np.intp)
+    for start in range(0, int(lengths.max(initial=0)), 8):
+        rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)
+        word = words[starts[rows] + start]
+        word &= _LOW_BYTES.take(lengths[rows] - start, mode="clip")
+        hashes[rows] = _mixed(hashes[rows], word)
+
+
+def _mixed(hashes: Hashes, words: Hashes) -> Hashes:
+    product = (hashes ^ words) * _ODD
+    mixed: Hashes = product ^ (product >> np.uint64(29))
+    return mixed
+
+
+def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
+    """columns: the frame's column for each part of the id."""
+    parts = {}
+    for name, column in columns.items():
+        part = frame.raw[column]
+        parts[name] = arrow.as_text(part) if part.type == pa.string() else part
+    if not parts:
+        return None
+    blank = reduce(np.logical_and, map(arrow.is_blank, parts.values()))
+    if blank.any():
+        raise InputError(
+            f"{frame.place(next(iter(columns.values())), int(blank.argmax()))}: the id is empty.",
+            fix="Give every row an id, or remove the row.",
+        )
+    return Keys(parts)
+
+
+def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
+    """Each line's position among the distinct ids of all the tables, and those ids.
+
+    Ids are in order of first appearance.
+    """
+    distinct = [keys[0], *(other for other in keys[1:] if not other.equals(keys[0]))]
+    names = list(keys[0].parts)
+    together = Keys({n: arrow.concatenate([one.parts[n] for one in distinct]) for n in names})
+    if len(distinct) == 1 and _are_unique(together):
+        return [np.arange(len(together))] * len(keys), together
+    codes, first = encode_keys(together)
+    pieces = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
+    rows_of = dict(zip(map(id, distinct), pieces, strict=True))
+    return [rows_of.get(id(one), pieces[0]) for one in keys], together.take(first)
+
+
+def _are_unique(keys: Keys) -> bool:
+    """False may be a clash of hashes."""
+    return bool(rising_ends(keys)) or not repeated_hashes(keys.hashes()).size
+
+
+def encode_keys(keys: Keys) -> tuple[Ints, Ints]:
+    """Each line's position among the distinct ids, and the line in which each first comes."""
+    codes = None
+    for part in keys.parts.values():
+        own = arrow.to_numpy(part.dictionary_encode(null_encoding="encode").indices, np.int32)
+        if codes is not None:
+            pairs = arrow.from_numpy((codes.astype(np.int64) << 32) | own)
+            own = arrow.to_numpy(pairs.dictionary_encode().indices, np.int32)
+        codes = own
+    assert codes is not None
+    # Codes count up in order of appearance, so a new id is one that raises the highest code.
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
+    return codes, first
+
+
+def rising_ends(keys: Keys) -> tuple[int, int] | None:
+    """The first and last id, if they are integers that rise. Such ids need no sort."""
+    first_part = next(iter(keys.parts.values()))
+    if first_part.type != pa.int64() or not len(keys):
+        return None
+    ids = arrow.to_numpy(first_part, np.int64)
+    return (int(ids[0]), int(ids[-1])) if (ids[1:] > ids[:-1]).all() else None
+
+
+def repeated_hashes(hashes: Hashes) -> Hashes:
+    ordered = np.sort(hashes)
+    repeated: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
+    return repeated
+
+
+def first_repeat(codes: Ints, n_codes: int) -> tuple[int, int] | None:
+    """Two lines that share a code, if any do."""
+    seen = np.zeros(n_codes, dtype=bool)
+    seen[codes] = True
+    if np.count_nonzero(seen) == codes.size:
+        return None
+    first, second = np.flatnonzero(codes == np.bincount(codes).argmax())[:2]
+    return int(first), int(second)
+
+
+def require_unique(frame: Frame, keys: Keys, codes: Ints, n_codes: int, whose: str = "") -> None:
+    if (lines := first_repeat(codes, n_codes)) is not None:
+        raise InputError(
+            f"{frame.source.name}: {keys.describe(lines[0])} is repeated{whose}, in data rows "
+            f"{frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
+            fix="Name every column of the id with --id, choose rows with --where, or declare "
+            "repeated folds with --folds-per-repeat.",
+        )

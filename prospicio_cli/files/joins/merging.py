@@ -1,0 +1,60 @@
+"""One value for each row, from a column that several files or lines repeat."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.joins.rows import Attached, Rows
+from prospicio_cli.stats.arrays import Floats, Ints
+
+
+def merge(
+    rows: Rows,
+    columns: Sequence[tuple[Attached, str, Floats]],
+    what: str,
+    fix: str,
+    tolerance: float = 0.0,
+) -> Floats:
+    """One value per row, from columns that must agree where they overlap. NaN where none has one.
+
+    columns: a file, the name of its column, and that column's value on each of the file's lines.
+    """
+    merged = np.full(rows.count, np.nan)
+    for position, (file, column, per_line) in enumerate(columns):
+        values = per_line[file.lines]
+        if position == 0 and isinstance(file.rows, slice):
+            merged[:] = values
+        if np.array_equal(merged[file.rows], values):
+            continue
+        at = np.arange(rows.count) if isinstance(file.rows, slice) else file.rows
+        new = np.isnan(merged[at]) & ~np.isnan(values)
+        merged[at[new][::-1]] = values[new][::-1]  # Of lines that repeat a row, the first stays.
+        with np.errstate(invalid="ignore"):
+            differs = np.abs(merged[at] - values) > tolerance * np.abs(values)
+        if differs.any():
+            clash = int(differs.argmax())
+            line = int(np.arange(len(file.frame))[file.lines][clash])
+            elsewhere = columns[0][0].frame.source.name if position else "an earlier row"
+            raise InputError(
+                f"{file.frame.place(column, line)}: the {what} of {rows.describe(at[clash])} is "
+                f"{str(file.frame.raw[column][line].as_py())!r}, but it is something else in "
+                f"{elsewhere} ({counted(int(differs.sum()), 'such row')}).",
+                fix=fix,
+            )
+    return merged
+
+
+def merge_labels(rows: Rows, files: Sequence[Attached], role: str) -> tuple[Ints, list[str]] | None:
+    """A role's labels and each row's position in them (-1 for none); None if no file has it."""
+    positions: dict[str, int] = {}
+    columns = []
+    for file in files:
+        if (column := file.roles.one(role)) is not None:
+            codes, labels = file.frame.labels(column)
+            known = [positions.setdefault(label, len(positions)) for label in labels]
+            columns.append((file, column, np.array([*known, np.nan])[codes]))
+    if not columns:
+        return None
+    merged = merge(rows, columns, role, "Make the files agree.")
+    return np.nan_to_num(merged, nan=-1).astype(np.int32), list(positions)

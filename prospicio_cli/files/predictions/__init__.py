@@ -1,0 +1,1 @@
+"""The members' predictions, read and checked, to fit on or to combine."""

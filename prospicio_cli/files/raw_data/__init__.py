@@ -1,0 +1,1 @@
+"""The data that members are fitted on: features, targets and folds."""

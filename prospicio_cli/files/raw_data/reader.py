@@ -1,0 +1,184 @@
+"""Reads the data that members are fitted on, and new data for them to predict."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+
+from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files.raw_data.feature_types import read_feature, read_feature_like
+from prospicio_cli.files.raw_data.features import default_features, refuse_copies_of_target
+from prospicio_cli.files.raw_data.folds import Dealer, Groups, read_data_folds
+from prospicio_cli.files.raw_data.rows import DataRows, read_rows
+from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.files.raw_data.targets import read_targets
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.roles.roles import (
+    FOLD_ROLES,
+    KEPT,
+    Roles,
+    assign_roles,
+    find_column,
+    require_column,
+)
+from prospicio_cli.files.tables.names import head_and_tail
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.values.checks import check_row_weights
+from prospicio_cli.settings import Layout, Reading
+from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.folds.folds import Folds
+from prospicio_cli.stats.folds.making import number_strata
+from prospicio_cli.stats.parallel import ordered_map
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class DataFile:
+    data: Data
+    rows: DataRows
+    repeats: list[Folds]  # One for each repeat; none if no file gives folds.
+    groups: Groups | None
+
+    @cached_property
+    def _dealer(self) -> Dealer:
+        truth, outcome = self.data.truth, self.data.outcome
+        # Of several binary responses, the rarest is the one that a fold is likeliest to lack.
+        target = truth[int(truth.sum(axis=1).argmin())]
+        return Dealer(
+            keys=self.rows.keys,
+            strata=number_strata(target, 1) if outcome.is_categorical else None,
+            groups=self.groups.of_row if self.groups else None,
+        )
+
+    def make_folds(self, k: int, seed: tuple[int, ...], rows: Ints | None = None) -> Folds:
+        """Folds of `rows`, in their order, that keep groups whole and spread the classes.
+
+        Data with time folds keeps those, whatever `k` is.
+        """
+        if self.repeats and self.repeats[0].ordered:
+            return self.repeats[0] if rows is None else self.repeats[0].take(rows)
+        return self._dealer.deal(k, seed, rows)
+
+
+def read_data(
+    inputs: Inputs,
+    features_of_members: Sequence[Sequence[str] | None],
+    classifiers: Callable[[], bool],
+) -> DataFile:
+    """features_of_members: the columns that each names; None for one that takes the defaults.
+    classifiers: whether the members predict classes; asked only if the target leaves a doubt.
+    """
+    reading, source = inputs.with_recorded(), inputs.predictions[0]
+    rows = read_rows(source, _roles(source, reading), reading.where)
+    outcome, truth = read_targets(rows, reading, classifiers)
+    repeats, groups = read_data_folds(rows, inputs.folds, reading)
+    weight_column = rows.roles.one("row_weight")
+    weights = None if weight_column is None else check_row_weights(rows.frame, weight_column)
+    gaps = {f"target {name!r}": np.isnan(truth[i]) for i, name in enumerate(outcome.variables)}
+    if weights is not None:
+        gaps["row weight"] = np.isnan(weights)
+    if repeats:
+        where = f" in {inputs.folds.name}" if inputs.folds else ""
+        gaps[f"fold{where}"] = np.any([folds.of_row < 0 for folds in repeats], axis=0)
+    if not (kept := _complete(rows, gaps, reading)).all():
+        rows, truth = rows.keep(kept), truth[:, kept]
+        weights = None if weights is None else weights[kept]
+        repeats = [folds.take(np.flatnonzero(kept)) for folds in repeats]
+        groups = groups and replace(groups, of_row=groups.of_row[kept])
+
+    defaults = default_features(rows, groups)
+    named = {find_column(name, source.columns) for own in features_of_members for name in own or ()}
+    wanted = named.union(defaults if None in features_of_members else ())
+    barred = rows.roles.columns(["target", *FOLD_ROLES])
+    columns = [column for column in source.columns if column in wanted and column not in barred]
+    features = dict(
+        zip(columns, ordered_map(partial(read_feature, rows.frame), columns), strict=True)
+    )
+    data = Data(
+        table=Table(keys=rows.keys, features=features),
+        outcome=outcome,
+        truth=truth,
+        row_weights=weights,
+        weight_name=weight_column or "weight",
+        reserved=frozenset(features).difference(defaults),
+        order=tuple(source.columns),
+    )
+    if None in features_of_members:
+        refuse_copies_of_target(rows, data)
+    _report(rows, data, inferred=reading.response is None)
+    return DataFile(data=data, rows=rows, repeats=repeats, groups=groups)
+
+
+def _roles(source: Source, reading: Reading) -> Roles:
+    layout = reading.layout
+    roles = assign_roles(source, layout, unsought=["member"])
+    # As in the predictions that `oof` writes, a column that others' tails name is a response.
+    tails = {head_and_tail(column)[1] for column in roles.free}
+    responses = [column for column in source.columns if column in tails]
+    if responses and not layout.target and roles.one("target") in (None, *responses):
+        roles = roles.claim("target", {column: column for column in responses})
+    if not roles.of("target"):
+        raise InputError(
+            f"{source.name} has no target column; its columns are {listed(source.columns, 12)}.",
+            fix="Name it with --target.",
+        )
+    others = roles.columns(["id", "group", "row_weight", *FOLD_ROLES])
+    if shared := [column for column in roles.columns(["target"]) if column in others]:
+        raise InputError(
+            f"{source.name}: the target {shared[0]!r} has a second role, which would leak it.",
+            fix="Give that role to another column.",
+        )
+    return roles
+
+
+def _complete(rows: DataRows, gaps: dict[str, Bools], reading: Reading) -> Bools:
+    kept: Bools = ~np.any(list(gaps.values()), axis=0)
+    for what, gap in gaps.items():
+        if gap.any() and (reading.missing != "drop-rows" or not kept.any()):
+            row = int(gap.argmax())
+            raise InputError(
+                f"{rows.frame.source.name}: data row {rows.frame.rows[row] + 1}, "
+                f"{rows.keys.describe(row)}, has no {what} "
+                f"({counted(int(gap.sum()), 'such row')}).",
+                fix="Fill it in, or leave such rows out with --missing drop-rows.",
+            )
+    if not kept.all():
+        log.warning("%s with gaps left out.", counted(int((~kept).sum()), "row"))
+    return kept
+
+
+def _report(rows: DataRows, data: Data, *, inferred: bool) -> None:
+    roles = rows.roles.describe() + ([] if rows.roles.of("id") else ["keyed by row number"])
+    log.info(
+        "%s: %s; %s.", rows.frame.source.name, counted(len(rows.keys), "row"), "; ".join(roles)
+    )
+    features = data.table.features
+    texts = [name for name, column in features.items() if column.type == pa.string()]
+    as_text = f"; as text: {listed(texts)}" if texts else ""
+    log.info("%s: %s%s.", counted(len(features), "feature"), listed(features), as_text)
+    response, classes = data.outcome.response, data.outcome.classes
+    detail = f", positive class {classes[-1]!r}" if response == "binary" else ""
+    detail = f", classes {listed(classes)}" if response == "multiclass" else detail
+    log.info("Response: %s%s%s.", response, detail, " (inferred; --response sets it)" * inferred)
+
+
+def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[DataRows, Table]:
+    """Takes only the training data's features, so targets that the file holds go no further."""
+    for name in layout.id:
+        require_column(source, "--id", name)
+    others = ("target", "group", "member", *FOLD_ROLES)
+    rows = read_rows(source, assign_roles(source, Layout(id=layout.id), unsought=others))
+    features = {}
+    for name, column in known.data.table.features.items():
+        if (found := find_column(name.removeprefix(KEPT), source.columns)) is None:
+            raise InputError(
+                f"{source.name} lacks the feature {name!r}; its columns are "
+                f"{listed(source.columns, 12)}.",
+                fix="Add it, or list the members' features without it in the models file.",
+            )
+        features[name] = read_feature_like(rows.frame, found, column)
+    return rows, Table(keys=rows.keys, features=features)

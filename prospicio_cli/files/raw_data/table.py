@@ -1,0 +1,90 @@
+"""What members are fitted on: features, targets, and what kind of thing the targets are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.tables import arrow
+from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.stats.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    response: str  # A key of RESPONSES.
+    variables: tuple[str, ...]
+    classes: tuple[str, ...] = ()  # For a binary response, the negative and the positive.
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.response in ("binary", "multiclass")
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.classes if self.response == "multiclass" else self.variables
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """Rows without their targets: all that a member may know of the rows it predicts."""
+
+    keys: Keys
+    features: dict[str, Column]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, rows: Ints) -> "Table":
+        # All columns in one call, since there may be thousands.
+        taken = arrow.take(self.as_arrow(), rows).columns if self.features else []
+        features = dict(zip(self.features, taken, strict=True))
+        return Table(keys=self.keys.take(rows), features=features)
+
+    def as_arrow(self) -> Any:
+        """The features, as a record batch."""
+        return pa.RecordBatch.from_arrays(list(self.features.values()), list(self.features))
+
+    def only(self, names: Sequence[str]) -> "Table":
+        return replace(self, features={name: self.features[name] for name in names})
+
+    def with_numbers(self, names: Sequence[str], values: Floats) -> "Table":
+        """values: (n_names, n_rows), put before the other features."""
+        added = dict(zip(names, map(arrow.from_numpy, values), strict=True))
+        return replace(self, features=added | self.features | added)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Data:
+    table: Table
+    outcome: Outcome
+    truth: Floats  # (n_variables, n_rows); a class is its position in `outcome.classes`.
+    row_weights: Floats | None = None
+    weight_name: str = "weight"
+    reserved: frozenset[str] = frozenset()  # Features only for a member that names them.
+    order: tuple[str, ...] = ()  # Of the columns in the user's file, which commands get back.
+
+    @property
+    def default_features(self) -> tuple[str, ...]:
+        return tuple(name for name in self.table.features if name not in self.reserved)
+
+    def take(self, rows: Ints) -> "Data":
+        return replace(
+            self,
+            table=self.table.take(rows),
+            truth=self.truth.take(rows, axis=-1),
+            row_weights=None if self.row_weights is None else self.row_weights[rows],
+        )
+
+
+def row_numbers(numbers: Ints) -> Keys:
+    return Keys({"id": arrow.from_numpy(numbers.astype(np.int64))})
+
+
+def number_table(names: Sequence[str], values: Floats) -> Table:
+    """values: (n_names, n_rows). The rows are keyed by their numbers."""
+    keys = row_numbers(np.arange(values.shape[-1]) + 1)
+    return Table(keys=keys, features={}).with_numbers(names, values)

@@ -1,0 +1,109 @@
+"""A CSV or TSV file, compressed or not."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.tables.arrow import unquoted
+from prospicio_cli.files.tables.dialect import find_dialect
+from prospicio_cli.files.tables.source import Batch, Source
+from prospicio_cli.settings import Spelling
+
+_HEAD_BYTES = 1 << 16
+
+
+class TextSource(Source):
+    def __init__(self, name: str, path: Path, spelling: Spelling, compressed: bool) -> None:
+        super().__init__(name, path)
+        self._compression = "gzip" if compressed else None
+        head = self._head()
+        self._encoding = spelling.encoding or _encoding_of(self._first_beyond_ascii() or head, name)
+        text = head.decode(self._encoding).removeprefix("\ufeff")
+        self._block_size = max(1 << 21, 16 * max(map(len, text.splitlines()), default=0))
+        self._dialect = dialect = find_dialect(text, name, spelling.header)
+        self.decimal = spelling.decimal or dialect.decimal
+        named = [(n, i) for i, n in enumerate(dialect.names) if n or i not in dialect.empty]
+        if nameless := [i + 1 for n, i in named if i and not n]:
+            raise InputError(f"{name}: column {nameless[0]} has no name.", fix="Name or remove it.")
+        self._set_columns([n for n, _ in named])
+        self._fields = {n: str(i) for n, i in named}
+
+    def _open(self) -> Any:
+        return pa.input_stream(str(self.path), compression=self._compression)
+
+    def _head(self) -> bytes:
+        """The first lines, whole."""
+        with self._open() as stream:
+            head: bytes = stream.read(size := _HEAD_BYTES)
+            while (
+                len(head) == size and head.count(b"\n") + head.count(b"\r") < 8 and size < 1 << 26
+            ):
+                head += stream.read(size)
+                size *= 2
+        return _whole_lines(head, size)
+
+    def _first_beyond_ascii(self) -> bytes:
+        """The first lines that say anything about the encoding: a name's accent may come late."""
+        with self._open() as stream:
+            while block := stream.read(_HEAD_BYTES):
+                if not block.isascii():
+                    return _whole_lines(block + stream.read(_HEAD_BYTES), 2 * _HEAD_BYTES)
+        return b""
+
+    def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        from pyarrow import csv
+
+        dialect, fields = self._dialect, [self._fields[name] for name in columns]
+
+        def judge_ragged(row: Any) -> str:
+            blank = not row.text.strip(dialect.separator + " \t")
+            return "skip" if blank or row.text.startswith("#") else "error"
+
+        read = csv.ReadOptions(
+            column_names=[str(i) for i in range(len(dialect.names))],
+            skip_rows=dialect.lines_to_skip,
+            encoding=self._encoding,
+            block_size=self._block_size,
+            use_threads=False,  # Errors then give their row.
+        )
+        parse = csv.ParseOptions(
+            delimiter=dialect.separator,
+            newlines_in_values=True,
+            invalid_row_handler=judge_ragged,
+            # In a table of one column, an empty line is a missing value.
+            ignore_empty_lines=len(dialect.names) > 1,
+        )
+        convert = csv.ConvertOptions(include_columns=fields, default_column_type=pa.string())
+        if dialect.has_rows:
+            with self._open() as stream:
+                for batch in csv.open_csv(stream, read, parse, convert):
+                    read_columns = (
+                        map(unquoted, batch.columns) if dialect.spaced_quotes else batch.columns
+                    )
+                    yield dict(zip(columns, read_columns, strict=True))
+
+
+def _whole_lines(block: bytes, asked: int) -> bytes:
+    """Without a last line that was cut short, as it may be if the block has the size asked for."""
+    end = max(block.rfind(b"\n"), block.rfind(b"\r")) + 1
+    if len(block) < asked or not end:
+        return block
+    return block[:end] + b"\0" * (end % 2) * block.startswith(b"\xff\xfe")  # UTF-16 has pairs.
+
+
+def _encoding_of(head: bytes, name: str) -> str:
+    import charset_normalizer
+
+    allowed = ["utf_8", "utf_16", "cp1252"]
+    matches = charset_normalizer.from_bytes(head, cp_isolation=allowed, threshold=100)
+    # The library ranks by how much the text resembles prose, which says little about a table.
+    match = min(matches, key=lambda one: allowed.index(one.encoding), default=None)
+    if match is None or "\0" in str(match):
+        raise InputError(
+            f"{name} is not a CSV, Parquet or .npy table.",
+            fix="Save it as one of these. If it is text, name its encoding with --encoding.",
+        )
+    return match.encoding.replace("_", "-")

@@ -1,0 +1,80 @@
+"""Tables on disk, read as batches of untouched Arrow columns."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.limits import MAX_COLUMNS, require_within
+
+Batch = dict[str, Column]
+
+_BATCH_VALUES = 1 << 20
+
+
+class Source(ABC):
+    name: str  # As the user gave it, for messages.
+    path: Path
+    columns: list[str]
+    n_rows: int | None = None  # If it is known without reading the rows.
+    decimal: str | None = "."
+    is_columnar = False  # Whether a few columns can be read without the others.
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self.path = name, path
+        self.metadata: dict[str, str] = {}  # What `oof` recorded.
+
+    @abstractmethod
+    def _batches(self, columns: Sequence[str]) -> Iterator[Batch]: ...
+
+    def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
+        with unreadable_as_input_error(self.name):
+            yield from self._batches(columns)
+
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        for path in self.files():
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        return digest.hexdigest()
+
+    def _set_columns(self, names: list[str]) -> None:
+        require_within(len(names), MAX_COLUMNS, f"{self.name}: columns", "Write it in long layout.")
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(
+                f"{self.name}: more than one column is named {listed(repeated)}.",
+                fix="Give each column its own name, in the file or with --header NAME,NAME,...",
+            )
+        self.columns = names
+
+
+@contextmanager
+def unreadable_as_input_error(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, EOFError, ValueError) as error:
+        if isinstance(error, MemoryError):
+            raise
+        if isinstance(error, UnicodeError) or "UTF8" in str(error):
+            raise InputError(
+                f"{name} mixes character encodings, or is not text: {error}",
+                fix="Save it as UTF-8, or name its encoding with --encoding.",
+            ) from error
+        reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        raise InputError(
+            f"{name} cannot be read: {reason.strip()[:300]}",
+            fix="Check the path, and that the file is whole and every row has the header's fields.",
+        ) from error
+
+
+def batch_rows(n_columns: int) -> int:
+    return min(max(_BATCH_VALUES // max(n_columns, 1), 2048), 1 << 16)

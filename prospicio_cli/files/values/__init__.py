@@ -1,0 +1,1 @@
+"""What the columns of each role mean: targets, classes, folds and covariates."""

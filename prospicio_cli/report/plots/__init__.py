@@ -1,0 +1,1 @@
+"""The report's pictures. These load matplotlib, an optional extra."""

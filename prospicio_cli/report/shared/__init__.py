@@ -1,0 +1,1 @@
+"""Text and wording that the terminal and the page have in common."""

@@ -1,0 +1,99 @@
+"""What the terminal and the page both say of a fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from prospicio_cli.ensemble.model.record import Fit, HeldOut, MemberFit, Result
+from prospicio_cli.errors import counted
+from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.report.shared import text
+from prospicio_cli.stats.base.responses import LPD, RESPONSES
+
+COMMITTEE_NOTE = (
+    "A committee gives a share of votes, not a probability, and log loss is harsh on a unanimous "
+    "vote that is wrong."
+)
+NO_HELD_OUT_LOSS = "There is no held-out loss, which needs two or more folds."
+
+_MOST_PAIRS = 10
+
+
+def ranked(result: Result) -> list[MemberFit]:
+    """Heaviest first, then best first."""
+    return sorted(result.members, key=lambda m: (-abs(m.weight), m.loss, m.name))
+
+
+def loss_name(fit: Fit) -> str:
+    """Of the losses that the fit stores. `hstack` turns predictions into densities first."""
+    return (LPD if fit.hierarchy else RESPONSES[fit.response]).loss.name
+
+
+def weight_name(fit: Fit) -> str:
+    return "coefficient" if fit.method == "linear" else "weight"
+
+
+def group_title(fit: Fit) -> str:
+    return (fit.layout.by or "").removeprefix(KEPT)
+
+
+def learns_from_rows(fit: Fit) -> bool:
+    """If not, its loss on the rows that it was made on is as honest as any."""
+    return fit.method not in ("mean", "median") or fit.options.ranks_members
+
+
+def weight_interval(member: MemberFit, level: float) -> list[float]:
+    """Its two bounds, or none if the fit has no draws."""
+    if member.quantiles is None:
+        return []
+    levels = np.linspace(0, 1, len(member.quantiles))
+    bounds = np.interp([(1 - level) / 2, (1 + level) / 2], levels, member.quantiles)
+    return list(map(float, bounds))
+
+
+def member_rows(fit: Fit, members: Sequence[MemberFit], level: float) -> list[list[str]]:
+    """The header, then a row for each member."""
+    header = ["member", weight_name(fit), f"{100 * level:g}% interval", "own loss", "loss without"]
+    rows = (
+        [
+            member.name,
+            text.share(member.weight),
+            " to ".join(map(text.share, weight_interval(member, level))),
+            *map(text.number, (member.loss, member.loss_without, member.score)),
+        ]
+        for member in members
+    )
+    return [[*header, fit.metric or ""], *rows]
+
+
+def near_duplicate_notes(members: Sequence[MemberFit]) -> list[str]:
+    pairs: dict[frozenset[str], str] = {}
+    for member in members:
+        if other := member.near_duplicate:
+            note = f"{member.name!r} and {other!r} are near-duplicates."
+            pairs.setdefault(frozenset((member.name, other)), note)
+    notes = list(pairs.values())
+    if rest := notes[_MOST_PAIRS:]:
+        notes[_MOST_PAIRS:] = [f"And {counted(len(rest), 'more pair')}; weights -o lists all."]
+    return notes
+
+
+def regression_note(fit: Fit, result: Result) -> str:
+    scale = {"binary": " on logits", "count": " on log means"}.get(fit.response, "")
+    intercept = "" if result.intercept is None else f"Intercept {text.number(result.intercept)}. "
+    return f"{intercept}This is a regression{scale}: coefficients are not shares."
+
+
+def committee_cuts(fit: Fit) -> list[tuple[str, str, float | None, str]]:
+    """Member, response, cut and group."""
+    return [
+        (member.name, variable, cut, label)
+        for label, result in fit.results.items()
+        for member in result.members
+        for variable, cut in (member.thresholds or {}).items()
+    ]
+
+
+def held_out_losses(held_out: HeldOut) -> list[tuple[str, float]]:
+    losses = vars(held_out).items()
+    return [(who.replace("_", " "), loss) for who, loss in losses if loss is not None]

@@ -1,0 +1,95 @@
+"""An `hstack` fit: as text for people, and as JSON and columns for programs."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from prospicio_cli.cmdstan.convergence import Diagnostics
+from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Hierarchy
+from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.errors import counted
+from prospicio_cli.files.tables.arrow import from_numpy, from_texts
+from prospicio_cli.files.tables.writer import Columns
+from prospicio_cli.report.shared.text import wrapped
+from prospicio_cli.report.terminal.summary import fit_summary
+from prospicio_cli.report.terminal.weights import INTERVAL, members_text
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.draws.mcmc import DOUBTFUL_RHAT
+from prospicio_cli.stats.draws.psis import HIGHEST_K
+
+_COMMON = ("method", "response", "rows_used", "loss", "weights", "member_loss")
+
+
+def hstack_text(fit: Fit, hierarchy: Hierarchy, level: float = INTERVAL) -> str:
+    heading = (
+        f"Average weights over {counted(fit.overall.rows_used, 'row')}. "
+        "`prospicio weights FIT --at FILE` gives each row's own."
+    )
+    notes = map(wrapped, (gain_text(hierarchy), sampler_text(hierarchy.diagnostics)))
+    return f"{wrapped(heading)}\n" + "\n\n".join([members_text(fit, level), *notes])
+
+
+def gain_text(hierarchy: Hierarchy) -> str:
+    gain, se = hierarchy.elpd_gain, hierarchy.elpd_gain_se
+    # Under 4 the standard error is itself unreliable, and the difference is too small to matter.
+    if abs(gain) <= max(2 * se, 4):
+        verdict = "Not clearly: constant weights do about as well."
+    else:
+        verdict = "Yes." if gain > 0 else "No: constant weights do better."
+    return (
+        f"Did the covariates help? {verdict}\nThe leave-one-out log score changes by {gain:+.1f} "
+        f"(standard error {se:.1f}) from constant weights, to {hierarchy.elpd:.1f}."
+    )
+
+
+def sampler_text(found: Diagnostics) -> str:
+    if found.min_ess_bulk is None:
+        return "The priors fix every coefficient, so nothing was sampled."
+    worth = f"{counted(found.draws, 'draw')}, worth {found.min_ess_bulk:,.0f} independent ones"
+    if found.algorithm == "laplace":
+        return f"Laplace: {worth}. Pareto k is {found.pareto_k:.2f}; up to {HIGHEST_K} is reliable."
+    return (
+        f"NUTS: {worth} or more, with {counted(found.divergences, 'divergence')}.\n"
+        f"R-hat is at most {found.max_rhat:.3f}; up to {DOUBTFUL_RHAT} means that the chains agree."
+    )
+
+
+def hstack_summary(fit: Fit, hierarchy: Hierarchy) -> dict[str, Any]:
+    common = fit_summary(fit)
+    return {
+        **{key: common[key] for key in _COMMON},
+        "diagnostics": asdict(hierarchy.diagnostics),
+        "elpd": hierarchy.elpd,
+        "elpd_gain": hierarchy.elpd_gain,
+        "elpd_gain_se": hierarchy.elpd_gain_se,
+        "warnings": fit.warnings,
+    }
+
+
+def coefficients_columns(hierarchy: Hierarchy, bounds: Floats) -> Columns:
+    """bounds: (2, n_coefficients)"""
+    rows = hierarchy.coefficients
+
+    def numbers(*fields: str) -> Columns:
+        values = {field: [getattr(row, field) for row in rows] for field in fields}
+        return [(name, from_numpy(np.array(v, dtype=np.float64))) for name, v in values.items()]
+
+    return [
+        ("member", from_texts([row.member for row in rows])),
+        ("term", from_texts([row.term for row in rows])),
+        *numbers("mean", "sd"),
+        *zip(("lower", "upper"), map(from_numpy, bounds), strict=True),
+        *numbers("rhat", "ess_bulk"),
+    ]
+
+
+def draws_columns(hierarchy: Hierarchy, draws: Floats) -> Columns:
+    """draws: (n_coefficients, n_chains, n_draws)"""
+    chain, draw = np.indices(draws.shape[1:]).reshape(2, -1)
+    names = [
+        f"alpha[{row.member}]" if row.term == INTERCEPT else f"B[{row.member}][{row.term}]"
+        for row in hierarchy.coefficients
+    ]
+    positions = [("chain", from_numpy(chain + 1)), ("draw", from_numpy(draw + 1))]
+    return [*positions, *zip(names, (from_numpy(one.ravel()) for one in draws), strict=True)]

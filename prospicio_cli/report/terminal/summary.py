@@ -1,0 +1,47 @@
+"""The `--json` summaries."""
+
+import json
+import math
+from dataclasses import asdict
+from typing import Any
+
+from prospicio_cli.ensemble.model.record import Fit, Result
+
+
+def print_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(_strict(summary), indent=2, allow_nan=False))
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def fit_summary(fit: Fit) -> dict[str, Any]:
+    summary = {"method": fit.method, "response": fit.response, **_result(fit.overall)}
+    if fit.metric:
+        summary["metric"] = fit.metric
+    if fit.groups:
+        summary["groups"] = {label: _result(result) for label, result in fit.groups.items()}
+    return summary | {"warnings": fit.warnings}
+
+
+def _result(result: Result) -> dict[str, Any]:
+    summary = {
+        "rows_used": result.rows_used,
+        "loss": result.loss,
+        "optimality_gap": result.optimality_gap,
+        "weights": {member.name: member.weight for member in result.members},
+        "member_loss": {member.name: member.loss for member in result.members},
+        "held_out": result.held_out and asdict(result.held_out),
+    }
+    if result.intercept is not None:
+        summary["intercept"] = result.intercept
+    for key, field in (("scores", "score"), ("thresholds", "thresholds")):
+        values = {member.name: getattr(member, field) for member in result.members}
+        if any(value is not None for value in values.values()):
+            summary[key] = values
+    return summary

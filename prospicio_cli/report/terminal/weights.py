@@ -1,0 +1,130 @@
+"""A fit's weights: as text for people, and as columns for programs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from prospicio_cli.ensemble.model.record import Fit, Result
+from prospicio_cli.errors import counted
+from prospicio_cli.files.tables.arrow import from_numpy, from_texts
+from prospicio_cli.files.tables.writer import Columns
+from prospicio_cli.report.shared import text
+from prospicio_cli.report.shared.wording import (
+    COMMITTEE_NOTE,
+    NO_HELD_OUT_LOSS,
+    committee_cuts,
+    group_title,
+    held_out_losses,
+    learns_from_rows,
+    loss_name,
+    member_rows,
+    near_duplicate_notes,
+    ranked,
+    regression_note,
+    weight_interval,
+)
+
+INTERVAL = 0.9
+_MOST_UNUSED_SHOWN = 10
+
+
+def weights_text(fit: Fit, level: float = INTERVAL) -> str:
+    return "\n\n".join([members_text(fit, level), *_losses(fit)])
+
+
+def members_text(fit: Fit, level: float = INTERVAL) -> str:
+    blocks = [
+        f"{text.one_line(f'{group_title(fit)} = {label}')}\n{_members(fit, result, level)}\n"
+        f"Loss {text.number(result.loss)} on {counted(result.rows_used, 'fitted row')}"
+        + (f", {text.number(result.held_out.ensemble)} held out." if result.held_out else ".")
+        for label, result in fit.groups.items()
+    ] or [_members(fit, fit.overall, level)]
+    return "\n\n".join(blocks)
+
+
+def _members(fit: Fit, result: Result, level: float) -> str:
+    members = ranked(result)
+    shown = members[: sum(member.weight != 0 for member in members) + _MOST_UNUSED_SHOWN]
+    header, *rows = member_rows(fit, shown, level)
+    header.insert(2, "")
+    for row, member in zip(rows, shown, strict=True):
+        row.insert(2, text.bar(member.weight) if result.intercept is None else "")
+    notes = []
+    if hidden := len(members) - len(shown):
+        notes.append(f"... and {counted(hidden, 'more member')} of weight 0.")
+    if fit.method == "linear":
+        notes.append(regression_note(fit, result))
+    notes += near_duplicate_notes(shown)
+    return "\n".join([text.table(header, rows, left=(0, 2)), *map(text.wrapped, notes)])
+
+
+def _losses(fit: Fit) -> list[str]:
+    result, name = fit.overall, loss_name(fit)
+    notes = [f"Fitted {name}: {text.number(result.loss)} on {counted(result.rows_used, 'row')}."]
+    if learns_from_rows(fit):
+        learnt = "cuts" if fit.method == "committee" else "weights"
+        notes.append(f"This is optimistic: the same rows chose the {learnt}.")
+    if fit.method == "committee":
+        notes.append(COMMITTEE_NOTE)
+    if (gap := result.optimality_gap) is not None:
+        penalised = ", penalty included," if fit.options.penalty else ""
+        notes.append(f"No weights do better there{penalised} by more than {gap:.2g}.")
+    if result.held_out is None:
+        return [text.wrapped("\n".join([*notes, NO_HELD_OUT_LOSS]))]
+    side = "on earlier folds" if fit.layout.time_fold else "without the fold"
+    side = f"inside scheme {fit.scheme}" if fit.scheme else side
+    heading = text.wrapped(f"Held-out {name}, with each choice made {side} (lower is better):")
+    rows = [[f"  {who}", text.number(loss)] for who, loss in held_out_losses(result.held_out)]
+    return [text.wrapped("\n".join(notes)), f"{heading}\n{text.table(['', ''], rows)}"]
+
+
+def weights_columns(fit: Fit, level: float = INTERVAL) -> Columns:
+    rows = [(label, m) for label, result in fit.results.items() for m in result.members]
+    members = [member for _, member in rows]
+    more: list[tuple[str, Any]] = []
+    if members[0].quantiles is not None:
+        bounds = zip(*(weight_interval(member, level) for member in members), strict=True)
+        more += zip(("lower", "upper"), map(_numbers, bounds), strict=True)
+    if fit.options.method == "linear":
+        more += [("intercept", _numbers([fit.results[label].intercept for label, _ in rows]))]
+    return [
+        ("member", from_texts([member.name for member in members])),
+        ("weight", _numbers([member.weight for member in members])),
+        *_group_column(fit, [label for label, _ in rows]),
+        *more,
+        ("loss", _numbers([member.loss for member in members])),
+        ("loss_without", _numbers([member.loss_without for member in members])),
+        ("score", _numbers([member.score for member in members])),
+        ("near_duplicate", from_texts([member.near_duplicate or "" for member in members])),
+    ]
+
+
+def thresholds_columns(fit: Fit) -> Columns:
+    members, variables, cuts, labels = zip(*committee_cuts(fit), strict=True)
+    return [
+        ("member", from_texts(members)),
+        ("variable", from_texts(variables)),
+        ("threshold", _numbers(cuts)),
+        *([] if fit.by_variable else _group_column(fit, labels)),
+    ]
+
+
+def columns_text(columns: Columns) -> str:
+    values = [column.to_pylist() for _, column in columns]
+    left = [i for i, cells in enumerate(values) if isinstance(cells[0], str)]
+    rows = [
+        [cell if isinstance(cell, str) else text.number(cell) for cell in row]
+        for row in zip(*values, strict=True)
+    ]
+    return text.table([name for name, _ in columns], rows, left)
+
+
+def _group_column(fit: Fit, labels: Sequence[str]) -> Columns:
+    name = "variable" if fit.by_variable else fit.layout.by
+    taken = ("member", "weight", "loss", "loss_without", "score", "near_duplicate", "threshold")
+    return [("group" if name in taken else name, from_texts(labels))] if name else []
+
+
+def _numbers(values: Sequence[float | None]) -> Any:
+    return from_numpy(np.array(values, dtype=np.float64))

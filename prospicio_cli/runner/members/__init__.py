@@ -1,0 +1,1 @@
+"""Members as the models file defines them."""

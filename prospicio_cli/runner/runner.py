@@ -1,0 +1,223 @@
+"""Runs members on splits, through the work folder and either executor."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from prospicio_cli.errors import ProspicioError, counted, listed
+from prospicio_cli.files.raw_data.table import Data
+from prospicio_cli.files.roles.roles import find_column
+from prospicio_cli.files.tables.limits import require_within
+from prospicio_cli.report.shared.messages import progress
+from prospicio_cli.runner.executors.local import Supervisor
+from prospicio_cli.runner.executors.slurm import run_on_slurm
+from prospicio_cli.runner.members.member import Estimator, Member
+from prospicio_cli.runner.members.models_file import refuse_members
+from prospicio_cli.runner.tasks.tasks import Job, Task, plan_tasks
+from prospicio_cli.runner.tasks.work_folder import WorkFolder
+from prospicio_cli.settings import Run
+from prospicio_cli.settings.oof import DEFAULT_WORK, Execution
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.parallel import granted_cpus
+
+log = logging.getLogger(__name__)
+
+MAX_TASKS = 100_000
+MAX_SPLIT_ROWS = 500_000_000  # Each split lists its rows.
+
+_FAILURES_SHOWN = 5
+
+
+class StillQueued(Exception):  # noqa: N818
+    """Under --no-wait: tasks are on the cluster, and the same command will collect them."""
+
+    def __init__(self, tasks: int) -> None:
+        super().__init__(
+            f"{counted(tasks, 'task')} queued or running. Run the same command again to collect."
+        )
+        self.tasks = tasks
+
+
+def require_task_room(n_members: int, n_splits: int, n_rows: int) -> None:
+    """Call this before listing the splits' rows."""
+    _require_few_tasks(n_members * n_splits)
+    require_within(n_splits * n_rows, MAX_SPLIT_ROWS, "Splits times rows", "Use fewer folds.")
+
+
+def _require_few_tasks(n_tasks: int) -> None:
+    require_within(n_tasks, MAX_TASKS, "Tasks", "Use fewer folds or members.")
+
+
+def note_tasks(n_tasks: int, n_reused: int) -> None:
+    log.info("%s, %s of them done before.", counted(n_tasks, "task"), f"{n_reused:,}")
+
+
+class Runner:
+    """A context manager. It starts and writes nothing until a task has to run."""
+
+    def __init__(self, execution: Execution, run: Run) -> None:
+        self._execution, self._seed, self._cpus = execution, run.seed, run.jobs or granted_cpus()
+        self.work = WorkFolder((execution.work or DEFAULT_WORK).absolute())
+        self.keys: list[str] = []  # Of every task so far.
+        self.n_reused = 0
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    @cached_property
+    def _supervisor(self) -> Supervisor:
+        return self._exits.enter_context(closing(Supervisor()))
+
+    def check(self, members: Sequence[Member]) -> bool:
+        """Refuses estimators that cannot be built. True if there are some, and all classify."""
+        estimators = _estimators(members)
+        kinds = [self.work.is_classifier(member) for member in estimators]
+        return bool(kinds) and all(self._examine(estimators) if None in kinds else kinds)
+
+    def _examine(self, estimators: Sequence[Member], *, has_weights: bool = False) -> list[bool]:
+        """Imports and builds each, in the process that forks the tasks. Which are classifiers?"""
+        if not estimators:
+            return []
+        answers = self._supervisor.examine(estimators, has_weights=has_weights)
+        pairs = list(zip(estimators, answers, strict=True))
+        refuse_members(
+            self._execution.models, [(m.name, a) for m, a in pairs if isinstance(a, str)]
+        )
+        for member, answer in pairs:
+            if not member.has_changed():  # Noted on the way out, when the work folder exists.
+                self._exits.callback(self.work.note_kind, member, is_classifier=bool(answer))
+        return list(map(bool, answers))
+
+    def predict(self, jobs: Sequence[Job]) -> list[list[Floats]]:
+        """For each job and each of its splits, an array (n_outputs, n_members, n_test_rows)."""
+        _require_few_tasks(sum(len(job.members) * len(job.splits) for job in jobs))
+        jobs = [replace(job, members=self._settled(job.members, job.data)) for job in jobs]
+        planned = [list(plan_tasks(job, index, self._seed)) for index, job in enumerate(jobs)]
+        tasks = {task.key: task for own in planned for task in own}
+        results = {key: r for key, task in tasks.items() if (r := self.work.load(task)) is not None}
+        missing = [task for key, task in tasks.items() if key not in results]
+        self.keys += tasks
+        self.n_reused += len(results)
+        note_tasks(len(tasks), len(results))
+        if missing:
+            estimators = _estimators({task.member.name: task.member for task in missing}.values())
+            self._examine(estimators, has_weights=any(j.data.row_weights is not None for j in jobs))
+            with self._execute(jobs, missing) as endings:
+                results |= self._collect(endings, len(missing))
+        for job in jobs:
+            _warn_of_absent_classes(job)
+        return [
+            [
+                np.stack([results[task.key] for task in own[start : start + len(job.members)]], 1)
+                for start in range(0, len(own), len(job.members))
+            ]
+            for job, own in zip(jobs, planned, strict=True)
+        ]
+
+    def _settled(self, members: Sequence[Member], data: Data) -> list[Member]:
+        """The members with their features as the data spells them, and the options' limits."""
+        settled, faults = [], []
+        for member in members:
+            features = data.default_features
+            if member.features is not None:
+                found = {name: find_column(name, data.table.features) for name in member.features}
+                features = tuple(dict.fromkeys(filter(None, found.values())))
+                if absent := [name for name, column in found.items() if column is None]:
+                    what = "is a target, a fold or no column of the data"
+                    faults.append((member.name, f"the feature {listed(absent)} {what}"))
+            limit = member.time_limit or self._execution.time_limit
+            retries = self._execution.retries if member.retries is None else member.retries
+            settled.append(replace(member, features=features, time_limit=limit, retries=retries))
+        refuse_members(self._execution.models, faults)
+        return settled
+
+    @contextmanager
+    def _execute(
+        self, jobs: Sequence[Job], tasks: Sequence[Task]
+    ) -> Iterator[Iterable[tuple[Task, str | None]]]:
+        if self._execution.executor == "slurm":
+            with closing(run_on_slurm(self.work, jobs, tasks, self._execution)) as endings:
+                yield endings
+            return
+        self.work.create()
+        with self.work.local_batch() as batch:
+            batch.write(jobs, tasks)
+            try:
+                yield ((tasks[i], reason) for i, reason in self._supervisor.run(batch, self._cpus))
+            except BaseException:
+                self._exits.close()  # The tasks end before their inputs are removed.
+                raise
+
+    def _collect(
+        self, endings: Iterable[tuple[Task, str | None]], expected: int
+    ) -> dict[str, Floats]:
+        results: dict[str, Floats] = {}
+        failures: dict[str, list[tuple[Task, str]]] = {}
+        edited = set()
+        with progress("Fitting members") as advance:
+            for task, reason in endings:
+                advance(1 / expected)
+                values, name = self.work.load(task), task.member.name
+                if values is None and not reason:
+                    values = self.work.load(task, reusable=False)
+                    edited.add(name)
+                if values is not None:
+                    results[task.key] = values
+                    continue
+                if name not in failures:
+                    log.warning("A task failed (%s); the others carry on.", task)
+                failures.setdefault(name, []).append((task, reason or "It left no result."))
+        if failures:
+            raise self._failure(list(failures.values()), expected)
+        if edited:
+            log.warning(
+                "Files of %s changed during the run, so its tasks are not kept for the next one.",
+                listed(sorted(edited)),
+            )
+        if len(results) < expected:
+            raise StillQueued(expected - len(results))
+        return results
+
+    def _failure(self, by_member: list[list[tuple[Task, str]]], expected: int) -> ProspicioError:
+        lines = [f"{sum(map(len, by_member)):,} of {counted(expected, 'task')} failed."]
+        for own in by_member[:_FAILURES_SHOWN]:
+            (task, reason), *rest = sorted(own, key=lambda pair: (pair[0].job, pair[0].split))
+            lines += [f"{task}: {reason}", f"  Log: {self.work.log(task)}"]
+            if rest:
+                lines.append(f"  It also failed on {listed(other.label for other, _ in rest)}.")
+        if others := by_member[_FAILURES_SHOWN:]:
+            lines.append(f"So did {listed(own[0][0].member.name for own in others)}.")
+        return ProspicioError(
+            "\n".join(lines),
+            fix="Correct or --drop the member, and run the command again. Finished tasks are kept.",
+        )
+
+
+def _estimators(members: Iterable[Member]) -> list[Member]:
+    return [member for member in members if isinstance(member.model, Estimator)]
+
+
+def _warn_of_absent_classes(job: Job) -> None:
+    outcome = job.data.outcome
+    absences: dict[str, list[str]] = {}
+    for split in job.splits if outcome.is_categorical else ():
+        for variable, truth in zip(outcome.variables, job.data.truth, strict=True):
+            counts = np.bincount(truth[split.train].astype(int), minlength=len(outcome.classes))
+            for code in np.flatnonzero(counts == 0):
+                what = f"class {outcome.classes[code]!r} of {variable!r}"
+                absences.setdefault(what, []).append(split.label)
+    for what, labels in list(absences.items())[:_FAILURES_SHOWN]:
+        log.warning(
+            "The training rows for %s lack %s, so it gets probability 0 there.",
+            listed(labels, 3),
+            what,
+        )

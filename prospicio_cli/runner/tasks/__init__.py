@@ -1,0 +1,1 @@
+"""Tasks, and the work folder that keeps their results."""

@@ -1,0 +1,120 @@
+"""One attempt at one task, in a process of its own, under either executor."""
+
+import importlib
+import os
+import random
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from multiprocessing import parent_process
+from multiprocessing.connection import Connection, wait
+
+import numpy as np
+
+from prospicio_cli.errors import ProspicioError, counted
+from prospicio_cli.files.predictions.checks import is_off_one
+from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.runner.members.member import Command
+from prospicio_cli.runner.tasks.tasks import Task
+from prospicio_cli.runner.tasks.work_folder import Batch
+from prospicio_cli.runner.worker.commands import predict_with_command
+from prospicio_cli.runner.worker.environment import thread_limits
+from prospicio_cli.runner.worker.estimators import predict_with_estimator
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.base.responses import RESPONSES
+
+# Sums of float32 probabilities miss their bounds by this much.
+_ROUNDING = 1e-6
+
+
+def attempt(batch: Batch, task: Task, reasons: Connection) -> None:
+    """Saves the task's result, or sends the reason why there is none and exits with 1."""
+    os.setpgid(0, 0)  # So that whatever the member starts can be ended with it.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        with batch.work.log(task).open("ab") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        print(f"== {task}, {time.strftime('%F %T')} on {socket.gethostname()}", flush=True)
+        os.chdir(task.member.folder)
+        _use_threads(task.member.threads)
+        changed = task.member.has_changed()
+        values = _predict(batch, task)
+        batch.work.save(task, values, reusable=not (changed or task.member.has_changed()))
+    except BaseException as error:  # A member's own sys.exit is a failure too.
+        reasons.send(describe(error))
+        with suppress(OSError):
+            if not isinstance(error, ProspicioError):
+                traceback.print_exc()
+        sys.exit(1)
+
+
+def describe(error: BaseException) -> str:
+    kind = "" if isinstance(error, ProspicioError) else f"{type(error).__name__}: "
+    return kind + " ".join(str(error).split())[:400]
+
+
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        wait([parent.sentinel])
+        os.killpg(0, signal.SIGKILL)
+
+
+def _use_threads(threads: int) -> None:
+    os.environ.update(thread_limits(threads))
+    if threads > 1:
+        with suppress(ImportError):  # Libraries that are loaded have read the variables already.
+            importlib.import_module("threadpoolctl").threadpool_limits(threads)
+
+
+def _predict(batch: Batch, task: Task) -> Floats:
+    train, test = batch.sides(task)
+    member, model = task.member, task.member.model
+
+    def once(rows: Data, seed: int) -> Floats:
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002 (for members that use the global generator)
+        if isinstance(model, Command):
+            values = predict_with_command(model, rows, test, seed, batch.scratch(os.getpid()))
+        else:
+            values = predict_with_estimator(member, model, rows, test, seed)
+        return _checked(values, task, train, test)
+
+    if member.bag is None:
+        return once(train, task.seed)
+    total, size = np.zeros(task.shape), len(train.table)
+    for rng in np.random.default_rng(task.seed).spawn(member.bag):
+        total += once(train.take(np.sort(rng.integers(size, size=size))), int(rng.integers(2**31)))
+    return total / member.bag
+
+
+def _checked(values: Floats, task: Task, train: Data, test: Table) -> Floats:
+    if values.shape != task.shape:
+        raise ProspicioError(
+            f"It gave {counted(values.size, 'prediction')} for {counted(task.shape[1], 'row')} "
+            f"and {counted(task.shape[0], 'output')}."
+        )
+    response = train.outcome.response
+    low, high = RESPONSES[response].bounds
+    outside = (values < low - _ROUNDING) | (values > high + _ROUNDING)
+    faults = [
+        (values, ~np.isfinite(values), "is missing or infinite"),
+        (values, outside, f"lies outside [{low:g}, {high:g}], the range of a {response} response"),
+    ]
+    if response == "multiclass":
+        sums = values.sum(axis=0, keepdims=True)
+        off = is_off_one(sums, len(values))
+        faults.append((sums, off, "is the sum of the class probabilities, which must be 1"))
+    for shown, bad, what in faults:
+        if bad.any():
+            output, row = np.argwhere(bad)[0]
+            raise ProspicioError(
+                f"For {test.keys.describe(row)}, {shown[output, row]:g} {what} "
+                f"({counted(int(bad.any(axis=0).sum()), 'such row')})."
+            )
+    return np.ascontiguousarray(np.clip(values, low, high))

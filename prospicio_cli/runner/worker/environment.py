@@ -1,0 +1,24 @@
+"""How the process that runs tasks is started, here and on a cluster's nodes."""
+
+import sys
+
+_THREADS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",  # What n_jobs=-1 means to scikit-learn.
+)
+
+# -P keeps the user's files from shadowing our imports; -u keeps a killed task's log whole.
+SUPERVISOR = (sys.executable, "-P", "-u", "-m", "prospicio_cli.runner.worker.supervisor")
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """These never follow --jobs, since the number of threads can change a sum's last bit."""
+    return dict.fromkeys(_THREADS, str(threads))
+
+
+def supervisor_variables() -> dict[str, str]:
+    return thread_limits(1) | {"PYTHONHASHSEED": "0"}

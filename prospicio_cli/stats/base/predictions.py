@@ -1,0 +1,87 @@
+"""The one in-memory shape: rows by members by outputs, with what is known about each row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
+from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.folds.folds import Folds
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Predictions:
+    """An output is a response, or a class or quantile level of the only response.
+
+    An entry is one row of one response. Entries that are not `present` hold harmless numbers.
+    """
+
+    response: Response
+    members: tuple[str, ...]
+    variables: tuple[str, ...]  # The responses' names.
+    outputs: tuple[str, ...]
+    values: Floats  # (n_outputs, n_members, n_rows): each column of a file stays contiguous.
+    truth: Floats  # (n_variables, n_rows); a class is its position in `outputs`.
+    present: Bools  # (n_variables, n_rows)
+    row_weights: Floats | None = None  # (n_rows,)
+    folds: Folds | None = None
+    groups: Ints | None = None  # (n_rows,) codes of rows that belong together.
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[-1])
+
+    @property
+    def width(self) -> int:
+        """Outputs per response."""
+        return len(self.outputs) // len(self.variables)
+
+    def outputs_of(self, variable: int) -> slice:
+        return slice(variable * self.width, (variable + 1) * self.width)
+
+    def predicted(self, variable: int, rows: slice | Ints) -> Floats:
+        """(width, n_members, n_chosen_rows)"""
+        values = self.values[self.outputs_of(variable)]
+        return values[..., rows] if isinstance(rows, slice) else take_rows(values, rows)
+
+    def weigh(self, admitted: Counts, rows: slice | Ints = slice(None)) -> Floats:
+        """The weight of each entry of a mask whose last axis is `rows`."""
+        if self.row_weights is None:
+            return admitted.astype(np.float64)
+        return admitted * self.row_weights[rows]
+
+    def take(self, rows: Ints) -> "Predictions":
+        return replace(
+            self,
+            values=take_rows(self.values, rows),
+            truth=self.truth.take(rows, axis=-1),
+            present=self.present.take(rows, axis=-1),
+            row_weights=None if self.row_weights is None else self.row_weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            folds=self.folds and self.folds.take(rows),
+        )
+
+    def with_members(self, kept: Bools) -> "Predictions":
+        if kept.all():
+            return self
+        members = tuple(name for name, keep in zip(self.members, kept, strict=True) if keep)
+        return replace(self, members=members, values=self.values.compress(kept, axis=1))
+
+    def with_variable(self, variable: int) -> "Predictions":
+        one, outputs = slice(variable, variable + 1), self.outputs_of(variable)
+        return replace(
+            self,
+            variables=self.variables[one],
+            outputs=self.outputs[outputs],
+            values=self.values[outputs],
+            truth=self.truth[one],
+            present=self.present[one],
+        )
+
+
+def take_rows(values: Floats, rows: Ints) -> Floats:
+    """`values[..., rows]` with the rows still contiguous."""
+    if values.flags.c_contiguous:
+        return values.take(rows, axis=-1)
+    # `take` would first copy the whole of a strided array.
+    return np.ascontiguousarray(values[..., rows])

@@ -1,0 +1,65 @@
+"""Members that are identical, or nearly so."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.base.responses import LPD, MULTICLASS
+from prospicio_cli.stats.parallel import row_blocks
+
+# Two members are near-duplicates if they differ by this share of their errors, or of a nat.
+_NEAR = 0.05
+_NEAR_NATS = 0.01
+_SAMPLE_ENTRIES = 4096
+_SAMPLE_VALUES = 1_000_000
+
+
+def twin_sets(data: Predictions, admitted: Bools, members: Iterable[int]) -> list[list[int]]:
+    """The members, in sets that agree on every admitted entry. Sets are sorted by name."""
+
+    def split(candidates: list[int], rows: slice) -> list[list[int]]:
+        if len(candidates) == 1:
+            return [candidates]
+        counts = np.repeat(admitted[:, rows], data.width, axis=0)
+        sets = defaultdict(list)
+        for member in candidates:
+            values = data.values[:, member, rows][counts] + 0.0  # Adding zero turns -0 into 0.
+            sets[hashlib.sha256(values.data).digest()].append(member)
+        return list(sets.values())
+
+    by_name = sorted(members, key=data.members.__getitem__)
+    # A glance at a few rows tells almost all members apart.
+    alike = split(by_name, slice(None, None, data.n_rows // 64 + 1))
+    sets = [twins for candidates in alike for twins in split(candidates, slice(None))]
+    return sorted(sets, key=lambda twins: data.members[twins[0]])
+
+
+def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dict[int, int]:
+    """For each member that has near-duplicates, the nearest, judged on an even sample of rows."""
+    parts, entries = [], min(_SAMPLE_ENTRIES, _SAMPLE_VALUES // (members.size * data.width) + 100)
+    for variable, counts in enumerate(admitted):
+        rows = np.flatnonzero(counts)
+        rows = rows[:: rows.size * len(admitted) // entries + 1]
+        predicted, truth = data.predicted(variable, rows)[:, members], data.truth[variable, rows]
+        if data.response is LPD:
+            predicted = predicted.clip(min=-1e4)
+            truth = np.median(predicted[0], axis=0)
+        elif data.response is MULTICLASS:
+            truth = (truth == np.arange(data.width)[:, None, None]).astype(np.float64)
+        parts += list(predicted - truth)
+    errors = np.concatenate(parts, axis=1)
+    unit = float(np.abs(errors).max()) or 1.0
+    errors /= unit
+    size = np.vecdot(errors, errors) / errors.shape[1]
+    nearest, least = np.empty(size.size, dtype=np.intp), np.empty(size.size)
+    for block in row_blocks(size.size, size.size):
+        distance = size[block, None] + size - errors[block] @ errors.T * (2 / errors.shape[1])
+        np.fill_diagonal(distance[:, block], np.inf)
+        nearest[block], least[block] = distance.argmin(axis=1), distance.min(axis=1)
+    limit = np.square(_NEAR_NATS / unit) if data.response is LPD else _NEAR**2 * size
+    close = np.flatnonzero(least <= limit)
+    return {int(members[one]): int(members[nearest[one]]) for one in close}

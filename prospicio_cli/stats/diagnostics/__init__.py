@@ -1,0 +1,1 @@
+"""How well predictions do, and how sure a difference is."""

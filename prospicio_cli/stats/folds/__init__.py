@@ -1,0 +1,1 @@
+"""Folds, and how rows are dealt into them."""

@@ -1,0 +1,104 @@
+"""Deals rows into folds, and turns folds into explicit training and test rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.folds.folds import Folds, make_splits, order_by_code, rows_by_code
+
+_MOST_BANDS = 20
+_SINGLE_TURNS = 2000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RowSplit:
+    label: str  # For messages and logs, such as "fold 3".
+    train: Ints
+    test: Ints
+
+
+def row_splits(
+    folds: Folds, rows: Ints | None = None, *, gap: int = 0, min_train: int = 1, prefix: str = ""
+) -> list[RowSplit]:
+    """rows: the data row behind each entry of `folds`, if they cover only some rows.
+
+    min_train: how many ordered folds a split must have to train on.
+    """
+    rows = np.arange(folds.of_row.size) if rows is None else rows
+    return [
+        RowSplit(
+            label=f"{prefix}fold {folds.labels[split.test]}",
+            train=rows[folds.rows(split.train)],
+            test=rows[folds.of_row == split.test],
+        )
+        for split in make_splits(folds, gap=gap)
+        if np.count_nonzero(split.train) >= min_train
+    ]
+
+
+def numbered(of_row: Ints, *, ordered: bool = False) -> Folds:
+    labels = tuple(str(number) for number in range(1, int(of_row.max()) + 2))
+    return Folds(labels=labels, of_row=of_row, ordered=ordered)
+
+
+def deal_rows(by_id: Ints, strata: Ints, k: int, rng: np.random.Generator) -> Folds:
+    """`k` folds of nearly one size, with each stratum spread evenly. Needs k rows.
+
+    by_id: the rows, in an order that does not depend on the file's.
+    strata: (n_rows,) codes from 0 that do not depend on it either.
+    """
+    shuffled = by_id[rng.permutation(by_id.size)]
+    in_turn = shuffled[order_by_code(strata[shuffled])]
+    of_row = np.empty(by_id.size, dtype=np.intp)
+    of_row[in_turn] = np.arange(by_id.size) % k
+    return numbered(of_row)
+
+
+def deal_groups(groups: Ints, strata: Ints, k: int, rng: np.random.Generator) -> Folds:
+    """Gives each group to the fold that is shortest of its strata, large groups first.
+
+    groups: (n_rows,) dense codes, k or more, that do not depend on the file's order.
+    """
+    sizes, totals = np.bincount(groups), np.bincount(strata)
+    # Without the jitter, groups of unequal sizes would fall the same way in every repeat.
+    order = np.argsort(-sizes * rng.uniform(0.5, 1.5, sizes.size), kind="stable")
+    turn = np.empty(sizes.size, dtype=np.intp)
+    turn[order] = _turns(sizes[order], max(_SINGLE_TURNS, 20 * k))
+    shares, filled = np.zeros((k, totals.size)), np.zeros(k)
+    of_row = np.empty(groups.size, dtype=np.intp)
+    for rows in rows_by_code(turn[groups], int(turn.max()) + 1):
+        present, counts = np.unique(strata[rows], return_counts=True)
+        of_row[rows] = fold = np.lexsort((filled, shares[:, present] @ counts))[0]
+        shares[fold, present] += counts / totals[present]
+        filled[fold] += rows.size
+    return numbered(of_row)
+
+
+def _turns(sizes: Ints, n_single: int) -> Ints:
+    """Numbers the groups from 0. Very many would be slow one by one, so neighbours share a turn.
+
+    The last `n_single` have a turn each, and even out what the shared turns leave.
+    """
+    stretch = (np.cumsum(sizes) - sizes) * n_single // sizes.sum()
+    is_new = np.diff(stretch, prepend=-1) > 0
+    is_new[-n_single:] = True
+    turns: Ints = np.cumsum(is_new) - 1
+    return turns
+
+
+def dense(values: Ints | Floats) -> Ints:
+    """Each value's place among the distinct values, in order."""
+    return np.unique(values, return_inverse=True)[1]
+
+
+def number_strata(values: Floats, k: int) -> Ints:
+    """A stratum for each value if they are few, else for each band of equal count. NaN has one."""
+    codes = dense(values)
+    if codes.max() < max(values.size // k, 2) and not (values > np.floor(values)).any():
+        return codes
+    bands = int(np.clip(values.size // k, 2, _MOST_BANDS))
+    if codes.max() < bands:
+        return codes
+    below = np.concatenate([[0], np.cumsum(np.bincount(codes))])[codes]
+    return np.where(np.isnan(values), bands, below * bands // values.size)

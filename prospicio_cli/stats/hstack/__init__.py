@@ -1,0 +1,1 @@
+"""Hierarchical stacking: weights that vary with covariates."""

@@ -1,0 +1,1 @@
+"""Metrics, and what the members' scores decide."""

@@ -1,0 +1,90 @@
+"""Metrics of a binary response that are read off a sweep. Each gives shape (n_members,)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.scores.thresholds import Sweep, Table
+
+_BOYCE_WINDOWS = 101
+_BOYCE_WIDTH = 0.1
+
+
+def roc_auc(sweep: Sweep) -> Floats:
+    """The chance that a presence outranks an absence, with ties counting half."""
+    heights = sweep.hits
+    if sweep.ranking.has_ties:
+        heights = heights - sweep.gained(sweep.hits) / 2
+    area = (sweep.gained(sweep.false_alarms) * heights).sum(axis=1)
+    auc: Floats = area / (sweep.presences * sweep.absences)[:, 0]
+    return auc
+
+
+def average_precision(sweep: Sweep) -> Floats:
+    """Precision at each cut, weighted by the share of presences that the cut adds."""
+    steps = sweep.gained(sweep.hits) * sweep.hits / sweep.called
+    precision: Floats = steps.sum(axis=1) / sweep.presences[:, 0]
+    return precision
+
+
+def boyce(sweep: Sweep) -> Floats:
+    """Rank correlation of prediction with the share of presences in a sliding window.
+
+    Hirzel et al. (2006), with closed windows of a tenth of the predictions' range.
+    """
+    members = zip(sweep.ranking.cuts, sweep.hits, sweep.called, strict=True)
+    return np.array([_boyce(*member) for member in members])
+
+
+def _boyce(cuts: Floats, hits: Floats, called: Floats) -> float:
+    low, high = cuts[-1], cuts[0]
+    width = (high - low) * _BOYCE_WIDTH
+    starts = low + (high - width - low) * np.arange(_BOYCE_WINDOWS) / (_BOYCE_WINDOWS - 1)
+    ends = np.append(starts[:-1] + width, high)
+    above, reaching = np.searchsorted(-cuts, -ends), np.searchsorted(-cuts, -starts, "right")
+    hits, called = np.append(0, hits), np.append(0, called)
+    expected = (called[reaching] - called[above]) / called[-1]
+    ratio = ((hits[reaching] - hits[above]) / hits[-1] / expected)[expected > 0]
+    _, level, repeats = np.unique(ratio, return_inverse=True, return_counts=True)
+    if ratio.size < 3 or repeats.size < 2:
+        return np.nan
+    mid_ranks = (np.cumsum(repeats) - (repeats - 1) / 2)[level]
+    return float(np.corrcoef(np.arange(ratio.size), mid_ranks)[0, 1])
+
+
+def _at(rule: str, read: Callable[[Table], Floats]) -> Callable[[Sweep], Floats]:
+    def metric(sweep: Sweep) -> Floats:
+        value = read(sweep.table_at(sweep.cut(rule)))
+        return np.where(np.isfinite(value), value, np.nan)
+
+    return metric
+
+
+def _odds_ratio(t: Table) -> Floats:
+    return t.hits * t.rejections / (t.misses * t.false_alarms)
+
+
+def _tss(t: Table) -> Floats:
+    return t.skill / ((t.hits + t.misses) * (t.false_alarms + t.rejections))
+
+
+SWEEP_METRICS: dict[str, Callable[[Sweep], Floats]] = {
+    "roc_auc": roc_auc,
+    "average_precision": average_precision,
+    "boyce": boyce,
+    "tss": _at("youden", _tss),
+    "kappa": _at("prevalence", lambda t: t.kappa),
+    "kappa_youden": _at("youden", lambda t: t.kappa),
+    "pod": _at("youden", lambda t: t.hits / (t.hits + t.misses)),
+    "pofd": _at("youden", lambda t: t.false_alarms / (t.false_alarms + t.rejections)),
+    "far": _at("youden", lambda t: t.false_alarms / (t.hits + t.false_alarms)),
+    "sr": _at("youden", lambda t: t.hits / (t.hits + t.false_alarms)),
+    "accuracy": _at("youden", lambda t: (t.hits + t.rejections) / t.total),
+    "bias": _at("youden", lambda t: (t.hits + t.false_alarms) / (t.hits + t.misses)),
+    "or": _at("youden", _odds_ratio),
+    "or_kappa": _at("kappa", _odds_ratio),
+    "orss": _at("youden", lambda t: t.skill / (t.hits * t.rejections + t.misses * t.false_alarms)),
+    "csi": _at("youden", lambda t: t.hits / (t.hits + t.misses + t.false_alarms)),
+    "ets": _at("youden", lambda t: t.skill / (t.skill + (t.misses + t.false_alarms) * t.total)),
+}

@@ -1,0 +1,1 @@
+"""Optimal weights and regression coefficients."""

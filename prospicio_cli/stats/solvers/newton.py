@@ -1,0 +1,220 @@
+"""Newton's method on the simplex, for every smooth loss.
+
+Each search is a generator that yields the weights it wants evaluated. `solve` runs several in
+step, so that they share each pass over the data.
+"""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
+from prospicio_cli.stats.solvers.objective import Objective
+from prospicio_cli.stats.solvers.quadratic import minimise_on_simplex
+
+MAX_STEPS = 200
+# With more members than this, a step considers only those in use and the most promising others.
+_WORKING_SET = 48
+# A slope this steep means that some row's blend is all but zero.
+_CLIFF = 1e3
+
+
+@dataclass(frozen=True, eq=False)
+class Curvature:
+    columns: Ints
+    hessian: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    mask: Counts  # (n_variables, n_rows): the entries to fit.
+    aim: float  # Stop at this optimality gap; relative to the loss, if that has units.
+    # Adds sum(strength * (weights - centre)**2) to the loss, given as (strength, centre).
+    pull: tuple[Floats, Floats] | None = None
+    enough: float = 0.0  # Or once a step promises less than this, on the same scale.
+    banned: int | None = None  # A member that must get no weight.
+    start: "Solution | None" = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Solution:
+    weights: Floats
+    loss: float
+    # The gradient less its weighted mean: the slope toward each member.
+    slopes: Floats
+    # g.w - min(g) over the allowed members. By convexity, no weights gain more than this.
+    gap: float
+    curvature: Curvature | None = None
+
+
+_Search = Generator[Floats, Solution, Solution]
+
+
+def solve(objective: Objective, tasks: Sequence[Task], max_steps: int) -> list[Solution]:
+    """Minimise the objective for each task. The caller judges the gaps that come back."""
+    sample = objective.sample()
+    if sample is not None and not any(task.start for task in tasks):
+        rough = _run(sample, [replace(task, enough=1e-5) for task in tasks], max_steps)
+        tasks = [
+            replace(task, start=replace(start, curvature=_curvature(sample, task, start)))
+            for task, start in zip(tasks, rough, strict=True)
+        ]
+    return _run(objective, tasks, max_steps)
+
+
+def _run(objective: Objective, tasks: Sequence[Task], max_steps: int) -> list[Solution]:
+    searches = [_search(objective, task, max_steps) for task in tasks]
+    wanted = {index: next(search) for index, search in enumerate(searches)}
+    solutions: dict[int, Solution] = {}
+    while wanted:
+        masks = [tasks[index].mask for index in wanted]
+        losses, gradients = objective.evaluate(np.stack(list(wanted.values())), masks)
+        for (index, weights), loss, gradient in zip(
+            list(wanted.items()), losses, gradients, strict=True
+        ):
+            if (pull := tasks[index].pull) is not None:
+                loss += pull[0] @ np.square(weights - pull[1])
+                gradient += 2 * pull[0] * (weights - pull[1])
+            slopes = gradient - gradient @ weights
+            gap = max(0.0, -float(slopes[_allowed(tasks[index], weights.size)].min()))
+            try:
+                point = Solution(weights=weights, loss=float(loss), slopes=slopes, gap=gap)
+                wanted[index] = searches[index].send(point)
+            except StopIteration as finished:
+                solutions[index] = finished.value
+                del wanted[index]
+    return [solutions[index] for index in range(len(tasks))]
+
+
+def _allowed(task: Task, n_members: int) -> Bools:
+    allowed = np.ones(n_members, dtype=bool)
+    if task.banned is not None:
+        allowed[task.banned] = False
+    return allowed
+
+
+def _search(objective: Objective, task: Task, max_steps: int) -> _Search:
+    point = yield from _first_point(objective, task)
+    model = task.start.curvature if task.start and objective.is_large else None
+    stalls = 0
+    for _ in range(max_steps):
+        if point.gap <= task.aim * _scale(objective, point) or stalls == 2:
+            break
+        fresh = model is None or not _covers(model, task, point)
+        if model is None or fresh:
+            model = _curvature(objective, task, point)
+        target = _newton_target(model, task, point)
+        if task.enough and -point.slopes @ target < task.enough * _scale(objective, point):
+            break
+        reached = yield from _line_search(point, target)
+        stuck = reached.gap > point.gap / 2 and reached.loss >= point.loss * (1 - 1e-14)
+        stalls = stalls + fresh if stuck else 0
+        # A Hessian is kept while it still cuts the gap quickly.
+        quick = objective.is_large and reached.gap < point.gap / 2
+        model = _updated(model, point, reached) if quick else None
+        if not stuck or reached.gap < point.gap:
+            point = reached
+    return replace(point, curvature=model)
+
+
+def _scale(objective: Objective, point: Solution) -> float:
+    return point.loss if objective.loss.degree else 1.0
+
+
+def _first_point(objective: Objective, task: Task) -> _Search:
+    allowed = _allowed(task, objective.members.size)
+    start = task.start
+    weights = allowed * (start.weights if start else 1.0)
+    if start and start.curvature and weights.any() and task.banned is not None:
+        # The optimum with every member already predicts the one without this member.
+        weights = 0.01 * weights / weights.sum() + 0.99 * _newton_target(
+            start.curvature, task, start
+        )
+    weights = weights if weights.any() else _equal_on(_steepest(task.start, allowed), allowed.size)
+    point = yield weights / weights.sum()
+    if task.start is None and allowed.sum() > _WORKING_SET:
+        point = yield _equal_on(_steepest(point, allowed), allowed.size)
+    # Newton's method only doubles a tiny blend at each step, so lift such rows at once.
+    while objective.loss.has_barrier:
+        needed = (
+            allowed & (point.weights == 0) & (point.slopes < -_CLIFF * _scale(objective, point))
+        )
+        if not needed.any():
+            break
+        point = yield 0.9 * point.weights + 0.1 * _equal_on(_steepest(point, needed), needed.size)
+    return point
+
+
+def _steepest(point: Solution | None, among: Bools, most: int = _WORKING_SET) -> Ints:
+    candidates = np.flatnonzero(among)
+    if point is None:
+        return candidates
+    return candidates[np.argsort(point.slopes[candidates], kind="stable")[:most]]
+
+
+def _equal_on(members: Ints, n_members: int) -> Floats:
+    weights = np.zeros(n_members)
+    weights[members] = 1 / members.size
+    return weights
+
+
+def _curvature(objective: Objective, task: Task, point: Solution) -> Curvature:
+    used = point.weights > 0
+    unused = _allowed(task, used.size) & ~used
+    promising = _steepest(point, unused, max(_WORKING_SET, int(used.sum())))
+    columns = np.sort(np.concatenate([np.flatnonzero(used), promising]))
+    hessian = objective.hessian(point.weights, task.mask, columns)
+    if task.pull is not None:
+        hessian += np.diag(2 * task.pull[0][columns])
+    return Curvature(columns, hessian)
+
+
+def _covers(model: Curvature, task: Task, point: Solution) -> bool:
+    needed = point.weights > 0
+    needed[_steepest(point, _allowed(task, needed.size), 1)] = True
+    needed[model.columns] = False
+    return not needed.any()
+
+
+def _newton_target(model: Curvature, task: Task, point: Solution) -> Floats:
+    kept = model.columns != task.banned
+    columns, weights = model.columns[kept], point.weights[model.columns]
+    # Any feasible point will do as the centre, with the slopes that the model gives it.
+    centre = weights * kept / (weights @ kept)
+    slopes = point.slopes[model.columns] + model.hessian @ (centre - weights)
+    target = np.zeros_like(point.weights)
+    target[columns] = minimise_on_simplex(
+        model.hessian[np.ix_(kept, kept)], slopes[kept], centre[kept]
+    )
+    return target
+
+
+def _line_search(point: Solution, target: Floats) -> _Search:
+    """The first point toward `target` that is lower and not on a cliff; else `point` itself."""
+    direction = target - point.weights
+    descent = float(point.slopes @ direction)
+    share = 1.0
+    while descent < 0 and share > 1e-12:
+        trial = yield (1 - share) * point.weights + share * target
+        ascent = float(trial.slopes @ direction)
+        # Near the optimum the losses differ by less than rounding, and the slopes must decide.
+        level = abs(trial.loss - point.loss) <= 1e-13 * point.loss
+        lower = trial.loss <= point.loss + 1e-4 * share * descent or level
+        if (lower and ascent <= -descent) or ascent <= 0:
+            return trial
+        if level and share < 0.1:
+            break
+        share *= 0.9 if share == 1 else 0.5
+    return point
+
+
+def _updated(model: Curvature, before: Solution, after: Solution) -> Curvature:
+    """The BFGS correction for the curvature seen along the last step."""
+    step = (after.weights - before.weights)[model.columns]
+    seen = (after.slopes - before.slopes)[model.columns]
+    expected = model.hessian @ step
+    if min(seen @ step, expected @ step) <= 0:
+        return model
+    change = np.outer(seen, seen) / (seen @ step) - np.outer(expected, expected) / (expected @ step)
+    return Curvature(model.columns, model.hessian + change)
