@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo demo-hstack test lint bench clean
+.PHONY: demo demo-hstack test test-quick lint bench clean
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/.installed
@@ -21,6 +21,10 @@ demo-hstack: $(VENV)/.installed
 test: $(VENV)/.with-test
 	$(BIN)/prospicio setup
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# About a minute, with no compiler, Slurm or browser.
+test-quick: $(VENV)/.with-test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not (stan or slurm or slow)"
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .

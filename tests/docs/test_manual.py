@@ -43,6 +43,8 @@ def blocks(text, kind):
     return re.findall(rf"^```{kind}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
+@pytest.mark.stan
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(PAGES[p], "sh")], ids=lambda p: p.name)
 def test_the_commands_shown_run(shell, page):
     shell("\n".join(blocks(PAGES[page], "sh")))
@@ -70,6 +72,7 @@ def test_links_lead_somewhere():
             assert (page.parent / link).exists(), (page.name, link)
 
 
+@pytest.mark.slow
 def test_pipeline_rebuilds_only_what_changed(shell, tmp_path):
     make = "make -C examples/pipeline"
     shell(make)
@@ -91,6 +94,7 @@ def test_gate_passes_only_a_real_gain(shell, write):
     assert shell("examples/gate/gate.sh does_not.csv", code=1).stdout.startswith("No gain")
 
 
+@pytest.mark.stan
 def test_portfolio_finds_where_each_tariff_is_good(shell, tmp_path):
     shell("examples/portfolio/run.sh")
     with (tmp_path / "examples/portfolio/build/weights.csv").open() as file:

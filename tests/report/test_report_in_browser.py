@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 from report_fits import simulate
 
+pytestmark = pytest.mark.slow
+
 # The page allows no script, so a second page frames it and does the measuring.
 PROBE = """<iframe src="report.html" width="1000" height="800"></iframe><pre></pre><script>
 onload = () => {

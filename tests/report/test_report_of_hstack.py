@@ -11,6 +11,8 @@ from report_fits import simulate
 from prospicio_cli.files.fit_file import load_fit
 from prospicio_cli.stats.hstack.curves import weight_curves
 
+pytestmark = pytest.mark.stan
+
 MEMBERS = ["glm", "forest", "boosting"]
 
 

@@ -11,6 +11,8 @@ from prospicio_cli.stats.hstack.likelihood import Likelihood
 from prospicio_cli.stats.hstack.prior import build_prior
 from prospicio_cli.workflows.hierarchy_posterior import draw_posterior
 
+pytestmark = pytest.mark.stan
+
 
 def recovery(algorithm, n_fits, n_rows):
     """Each true coefficient's rank among its draws, and its error in posterior sds and as it is."""

@@ -16,7 +16,7 @@ from stan_problems import SIMULATED, simulate
 
 import prospicio_cli
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
+pytestmark = [pytest.mark.stan, pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")]
 
 PROSPICIO = [sys.executable, "-m", "prospicio_cli"]
 HSTACK = [*PROSPICIO, "hstack", "l.csv", *SIMULATED, "-o", "fit.json"]

@@ -19,6 +19,8 @@ from stan_problems import (
     weights_of,
 )
 
+pytestmark = pytest.mark.stan
+
 SAVE = ("-o", "fit.json", "--save-draws", "draws.csv", "--json")
 ONE_SLOPE = ("--lpd", "--continuous", "x", "--transform", "identity")
 POOLED = {"partial_pooling": True}

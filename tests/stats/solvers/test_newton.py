@@ -143,6 +143,7 @@ def test_agrees_with_slsqp_with_and_without_each_member(kind):
     assert_allclose(ensemble.removal_cost, costs, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("n_rows", "n_members"), [(30, 2000), (600, 1500), (170_000, 8)])
 def test_large_problems(kind, n_rows, n_members):

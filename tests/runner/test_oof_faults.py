@@ -88,6 +88,7 @@ def test_a_failure_names_member_fold_and_log_and_keeps_the_rest(cli, columns):
     assert (calls(), summary["tasks"], summary["tasks_reused"]) == (1, 6, 5)
 
 
+@pytest.mark.slow
 def test_retries_and_time_limits(cli, columns):
     models(flaky=after("mkdir once && exit 1"), slow=after("mkdir nap && sleep 600", time_limit=5))
     assert len(cli(*OOF, "--retries", 1, "--jobs", 3).rows) == 12
@@ -229,6 +230,7 @@ def test_no_member_outlives_the_command(cli, columns, number):
     assert not Path("oof.csv").exists()
 
 
+@pytest.mark.slow
 def test_runs_killed_at_random_moments_end_with_the_same_bytes(cli, write):
     small_data(write, n=40, k=10)
     models(a=after("sleep 0.05"), b=after("", bag=3))

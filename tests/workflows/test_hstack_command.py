@@ -11,6 +11,8 @@ from scipy import stats
 from scipy.special import softmax
 from stan_problems import SIMULATED, saved_draws, simulate, two_sides, weights_of
 
+pytestmark = pytest.mark.stan
+
 QUICK = ("--algorithm", "laplace", "--chains", 1, "-o", "fit.json", "--json")
 
 

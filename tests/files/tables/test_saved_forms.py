@@ -209,6 +209,7 @@ def damaged(content, changes):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*TABLES, "long.csv", "p.parquet", "fit.json"])
 @given(changes=edits)
 def test_damaged_input_never_crashes(cli, name, changes):

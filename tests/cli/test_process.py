@@ -50,6 +50,7 @@ def finish(process):
     return process.returncode, errors
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_killed_run_leaves_the_old_output_or_the_new(big, name):
     output, began = Path(COMMANDS[name].split()[-1]), time.monotonic()

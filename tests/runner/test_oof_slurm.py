@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from oof_members import AWK, AWKWARD, OOF, after, calls, models, small_data, start, wait_until
 
+pytestmark = pytest.mark.slurm
+
 SLURM = (*OOF, "--executor", "slurm")
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "slurm"

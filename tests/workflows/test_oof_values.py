@@ -72,6 +72,7 @@ def test_wells_goes_from_raw_data_to_weights_and_matches_scikit_learn(cli, cases
     assert summary["held_out"]["ensemble"] < summary["held_out"]["constant"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [["low", "mid", "high"], [1, 2, 10]])
 def test_a_multiclass_classifier_matches_scikit_learn_and_feeds_a_further_level(cli, labels):
     x, codes = datasets.load_iris(return_X_y=True, as_frame=True)
@@ -234,6 +235,7 @@ UNTIDY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", UNTIDY)
 def test_untidy_data_folds_and_member_output_give_the_clean_result(cli, write, form):
     table = pd.DataFrame(small_data(write))
