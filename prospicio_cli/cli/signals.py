@@ -3,7 +3,9 @@
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 _NUMBERS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
@@ -13,16 +15,21 @@ def run_until_stopped(work: Callable[[], int]) -> int:
     """The exit code of `work`, or 128 plus the number of the signal that stopped it."""
     received: list[int] = []
 
-    def stop(number: int, _: object) -> None:
+    def stop(number: int, frame: FrameType | None) -> None:
         received.append(number)
+        if any(one.f_code is on_unraisable.__code__ for one, _ in traceback.walk_stack(frame)):
+            return send_again()  # An exception would be dropped there too.
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    def send_again() -> None:
+        timer = threading.Timer(0.01, signal.raise_signal, received[-1:])
+        timer.daemon = True
+        timer.start()
 
     def on_unraisable(event: Any) -> None:
         # Python drops an exception that lands in a finaliser, so the signal is sent again.
         if received and issubclass(event.exc_type, SystemExit | KeyboardInterrupt):
-            again = threading.Timer(0.01, signal.raise_signal, received[-1:])
-            again.daemon = True
-            again.start()
+            send_again()
         else:
             sys.__unraisablehook__(event)
 
