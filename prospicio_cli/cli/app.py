@@ -19,7 +19,7 @@ from prospicio_cli.cli.commands.setup import setup
 from prospicio_cli.cli.commands.stack import stack
 from prospicio_cli.cli.commands.use_fit import predict, spread, weights
 from prospicio_cli.cli.commands.validate import validate
-from prospicio_cli.cli.help import Command, Program
+from prospicio_cli.cli.help import Command
 from prospicio_cli.cli.options.groups import with_groups
 from prospicio_cli.cli.process import tune_process
 from prospicio_cli.cli.signals import run_until_stopped
@@ -60,7 +60,6 @@ def _program(
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """Each option costs start-up time, so a named command is the only one built."""
     app = typer.Typer(
-        cls=Program,
         callback=_program,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

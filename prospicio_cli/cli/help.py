@@ -1,28 +1,11 @@
-"""Typer's commands, with headings in its help and a quicker start."""
+"""Typer's commands, with headings in their help."""
 
-import inspect
-from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-from typer.core import TyperCommand, TyperGroup
-
-
-class Program(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        for parameter in self.get_params(ctx):
-            _spare_pydantic(parameter, bool)
-        return super().parse_args(ctx, args)
+from typer.core import TyperCommand
 
 
 class Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        assert self.callback
-        declared = inspect.signature(self.callback).parameters
-        kinds = {name: get_args(one.annotation)[0] for name, one in declared.items()}
-        for parameter in self.get_params(ctx):
-            _spare_pydantic(parameter, kinds.get(str(parameter.name)))
-        return super().parse_args(ctx, args)
-
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *(str(one.metavar) for one in self.params if _is_argument(one))]
 
@@ -42,23 +25,3 @@ class Command(TyperCommand):
 
 def _is_argument(parameter: Any) -> bool:
     return bool(parameter.param_type_name == "argument")
-
-
-def _spare_pydantic(parameter: Any, kind: Any) -> None:
-    """Typer converts every value with pydantic, whose import is a third of a small job's time.
-
-    So it is left only the numbers that are given, and whatever is wrong.
-    """
-    convert, kinds = parameter.process_value, (kind, *get_args(kind))
-    choices = [choice for one in kinds if get_origin(one) is Literal for choice in get_args(one)]
-
-    def process_value(ctx: Any, value: Any) -> Any:
-        if value is parameter.default and not parameter.required:
-            return value
-        if value and list[str] in kinds:
-            return list(value)
-        if value and Path in kinds:
-            return Path(value)
-        return value if value and (str in kinds or value in choices) else convert(ctx, value)
-
-    parameter.process_value = process_value

@@ -10,6 +10,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from prospicio_cli.ensemble.model.record import Fit, InputFile
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables.atomic import check_output, whole_output
@@ -52,8 +54,6 @@ def open_fit(path: Path, out: Path | None) -> Fit:
 
 
 def load_fit(path: Path) -> Fit:
-    import msgspec
-
     refit = "Use a file that `prospicio stack -o` wrote, unchanged, or fit again."
     try:
         stored = json.loads(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes())
@@ -73,9 +73,13 @@ def load_fit(path: Path) -> Fit:
     if stored.pop("checksum", None) != _checksum(stored):
         raise InputError(f"{path} is damaged or was edited: its checksum is wrong.", fix=refit)
     try:
-        return msgspec.convert(stored, Fit, strict=False)  # Infinities are stored as text.
-    except msgspec.ValidationError as error:
-        raise InputError(f"{path} is not a valid fit: {str(error)[:300]}", fix=refit) from error
+        return TypeAdapter(Fit).validate_python(stored)  # This also reads "inf" as a number.
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise InputError(
+            f"{path} is not a valid fit: {place}: {fault['msg']}.", fix=refit
+        ) from error
 
 
 def _with_infinities_as_text(value: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.combiner import is_used, used_members, weighted_sum
 from prospicio_cli.stats.arrays import Bools, Floats
-from prospicio_cli.stats.diagnostics.student_t import critical_t
+from prospicio_cli.stats.diagnostics.clustered_mean import critical_t
 
 STATISTICS = ("mean", "sd", "cv", "lower", "upper")
 

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -70,27 +70,10 @@ def _to_stdout() -> Iterator[IO[bytes]]:
 def _to_file(path: Path) -> Iterator[IO[bytes]]:
     draft = path.with_name(f".prospicio-{secrets.token_hex(8)}.tmp")
     try:
-        with _appearing_when_closed(draft) as file:
+        with draft.open("xb") as file:
             yield file
         with suppress(FileNotFoundError, PermissionError):
             shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _appearing_when_closed(draft: Path) -> Iterator[IO[bytes]]:
-    """Where the system has files without a name, even SIGKILL leaves no partial draft."""
-    with ExitStack() as stack:
-        try:
-            descriptors = os.open("/proc/self/fd", os.O_RDONLY)
-            stack.callback(os.close, descriptors)
-            nameless = os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
-        except (OSError, AttributeError):
-            nameless = None
-        with draft.open("xb") if nameless is None else os.fdopen(nameless, "wb") as file:
-            yield file
-            if nameless is not None:
-                file.flush()
-                os.link(str(nameless), draft, src_dir_fd=descriptors)

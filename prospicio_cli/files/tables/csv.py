@@ -12,16 +12,16 @@ from prospicio_cli.files.tables.dialect import find_dialect
 from prospicio_cli.files.tables.source import Batch, Source
 from prospicio_cli.settings import Spelling
 
-_HEAD_BYTES = 1 << 16
+# How much of the start of a file says how it is written.
+_DIALECT_BYTES, _ENCODING_BYTES = 1 << 16, 1 << 22
 
 
 class TextSource(Source):
     def __init__(self, name: str, path: Path, spelling: Spelling, compressed: bool) -> None:
         super().__init__(name, path)
         self._compression = "gzip" if compressed else None
-        head = self._head()
-        self._encoding = spelling.encoding or _encoding_of(self._first_beyond_ascii() or head, name)
-        text = head.decode(self._encoding).removeprefix("\ufeff")
+        self._encoding = spelling.encoding or _encoding_of(self._head(_ENCODING_BYTES), name)
+        text = self._head(_DIALECT_BYTES).decode(self._encoding).removeprefix("\ufeff")
         self._block_size = max(1 << 21, 16 * max(map(len, text.splitlines()), default=0))
         self._dialect = dialect = find_dialect(text, name, spelling.header)
         self.decimal = spelling.decimal or dialect.decimal
@@ -34,24 +34,16 @@ class TextSource(Source):
     def _open(self) -> Any:
         return pa.input_stream(str(self.path), compression=self._compression)
 
-    def _head(self) -> bytes:
+    def _head(self, size: int) -> bytes:
         """The first lines, whole."""
         with self._open() as stream:
-            head: bytes = stream.read(size := _HEAD_BYTES)
+            head: bytes = stream.read(size)
             while (
                 len(head) == size and head.count(b"\n") + head.count(b"\r") < 8 and size < 1 << 26
             ):
                 head += stream.read(size)
                 size *= 2
         return _whole_lines(head, size)
-
-    def _first_beyond_ascii(self) -> bytes:
-        """The first lines that say anything about the encoding: a name's accent may come late."""
-        with self._open() as stream:
-            while block := stream.read(_HEAD_BYTES):
-                if not block.isascii():
-                    return _whole_lines(block + stream.read(_HEAD_BYTES), 2 * _HEAD_BYTES)
-        return b""
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         from pyarrow import csv
@@ -97,10 +89,11 @@ def _whole_lines(block: bytes, asked: int) -> bytes:
 def _encoding_of(head: bytes, name: str) -> str:
     import charset_normalizer
 
-    allowed = ["utf_8", "utf_16", "cp1252"]
-    matches = charset_normalizer.from_bytes(head, cp_isolation=allowed, threshold=100)
-    # The library ranks by how much the text resembles prose, which says little about a table.
-    match = min(matches, key=lambda one: allowed.index(one.encoding), default=None)
+    # How much the text resembles prose says nothing about a table, and would let Windows-1252
+    # outrank valid UTF-8. So the library is given just one character to judge that by.
+    match = charset_normalizer.from_bytes(
+        head, steps=1, chunk_size=1, threshold=100, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
     if match is None or "\0" in str(match):
         raise InputError(
             f"{name} is not a CSV, Parquet or .npy table.",

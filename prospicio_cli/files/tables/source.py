@@ -67,7 +67,7 @@ def unreadable_as_input_error(name: str) -> Iterator[None]:
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
             raise InputError(
                 f"{name} mixes character encodings, or is not text: {error}",
-                fix="Save it as UTF-8, or name its encoding with --encoding.",
+                fix="Save it as UTF-8, or name its encoding, as in --encoding cp1252.",
             ) from error
         reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
         raise InputError(

@@ -27,3 +27,10 @@ def clustered_mean(weighted: Floats, weights: Floats, clusters: Ints | None) -> 
             return Mean(value, np.nan, count)
         sums = by_cluster(weighted - value * weights) / total
         return Mean(value, float(np.sqrt(sums @ sums * count / (count - 1))), count)
+
+
+def critical_t(alpha: float, degrees: Ints) -> Floats:
+    """For each number of degrees of freedom, the t that |T| exceeds with probability alpha."""
+    from scipy.special import stdtrit
+
+    return np.asarray(-stdtrit(degrees, alpha / 2), dtype=np.float64)

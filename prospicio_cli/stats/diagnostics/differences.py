@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.diagnostics.clustered_mean import clustered_mean
-from prospicio_cli.stats.diagnostics.student_t import critical_t
+from prospicio_cli.stats.diagnostics.clustered_mean import clustered_mean, critical_t
 
 CONFIDENCE = 0.95
 

@@ -5,7 +5,6 @@ is enough. A diagnostic is NaN for a constant, or with fewer than four draws to 
 """
 
 from functools import cache
-from statistics import NormalDist
 
 import numpy as np
 
@@ -68,8 +67,9 @@ def _normal_scores(draws: Floats) -> Floats:
 @cache
 def _scores_of_half_ranks(size: int) -> Floats:
     """For the ranks 1, 1.5, 2 and so on up to `size`."""
-    levels = (np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4)
-    return np.array(list(map(NormalDist().inv_cdf, levels.tolist())))
+    from scipy.special import ndtri
+
+    return np.asarray(ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4)))
 
 
 def _scale_reduction(draws: Floats) -> Floats:

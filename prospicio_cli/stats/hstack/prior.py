@@ -10,15 +10,12 @@ score of its prior. stan/hstack.stan uses the same coordinates.
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from prospicio_cli.settings.stan import Priors
 from prospicio_cli.stats.arrays import Floats
-
-_erfc = np.vectorize(math.erfc, otypes=[np.float64])
-_normal_quantile = np.vectorize(NormalDist().inv_cdf, otypes=[np.float64])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,7 +44,7 @@ class Prior:
 
     def sigma(self, v: Floats) -> Floats:
         """Each sigma over its tau, (..., n_sigmas), from v (..., n_hyper)."""
-        return np.asarray(-_normal_quantile(_upper_tail(v[..., : self.n_sigmas]) / 2))
+        return np.asarray(-ndtri(_upper_tail(v[..., : self.n_sigmas]) / 2))
 
     def delta(self, v: Floats) -> Floats:
         """(..., 1)"""
@@ -58,7 +55,7 @@ class Prior:
     def score_of_delta(self, delta: float) -> float:
         """The last v at which adaptive priors are this much wider."""
         tail = math.exp(-math.log(delta) / max(self.log_n_over_rate or 0, 1e-9))
-        return -float(_normal_quantile(min(max(tail, 1e-300), 1 - 1e-9)))
+        return -float(ndtri(min(max(tail, 1e-300), 1 - 1e-9)))
 
     def variance(self, v: Floats) -> Floats:
         """(..., n_coordinates)"""
@@ -91,7 +88,7 @@ class Prior:
 
 def _upper_tail(v: Floats) -> Floats:
     """Held inside the range where it is neither 0 nor 1."""
-    return np.asarray(_erfc(v.clip(-7.5, 37) / math.sqrt(2)) / 2)
+    return np.asarray(ndtr(-v.clip(-7.5, 37)))
 
 
 def build_prior(

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 TABLES = {
@@ -86,6 +86,24 @@ def test_a_first_accent_far_into_the_file(cli, encoding):
     save({"p.csv": "\n".join(["id,y,a,b", *lines]).encode(encoding)})
     cli.stack("p.csv")
     assert [row["id"] for row in cli("predict", "fit.json", "p.csv").rows] == ids
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@given(names=st.lists(st.text("aéÅœ€µ°ßÃ_", min_size=1, max_size=4), min_size=2, unique=True))
+def test_accents_come_back_unchanged_wherever_they_stand(cli, encoding, names):
+    content = "\n".join([",".join([*names, "y"]), "1," * len(names) + "2", "3," * len(names) + "5"])
+    encoded = content.encode(encoding)
+    # Some Windows-1252, such as Ã©, is also valid UTF-8, and then nothing tells them apart.
+    assume(encoding != "cp1252" or "\ufffd" in encoded.decode(errors="replace"))
+    save({"p.csv": encoded})
+    assert list(cli.stack("p.csv", "--method", "mean")["weights"]) == names
+
+
+def test_windows_1252_that_shows_only_after_megabytes_is_refused_with_the_fix(cli):
+    lines = [f"{'site' * 50}{i},{i % 7},{i % 5},{i % 3}" for i in range(25_000)]
+    save({"p.csv": "\n".join(["id,y,a,b", *lines, "forêt,1,2,3"]).encode("cp1252")})
+    cli.refuses("stack", "p.csv", naming="--encoding")
+    assert cli.stack("p.csv", "--encoding", "cp1252")["rows_used"] == 25_001
 
 
 def test_parquet_forms(cli):
