@@ -17,6 +17,7 @@ from harness import PEERS, PROSPICIO, PYTHON, Row, timed
 from hstack_cases import CASES, wells
 
 from prospicio_cli.cmdstan.toolchain import found_toolchains
+from prospicio_cli.journal import Journal
 
 # A peer's script, name, chains and draws per chain.
 RUST = ("rust_hstack.py", "prospicio 0.0.5", 4, 1000)
@@ -85,7 +86,7 @@ def compared(work, peer, ours, theirs, target):
 
 def compile_programs(folder):
     subprocess.run([PROSPICIO, "setup"], check=True, capture_output=True)
-    environment = os.environ | next(found_toolchains()).environment()
+    environment = os.environ | next(found_toolchains(Journal())).environment()
     command = [PYTHON, PEERS / BAYESBLEND[0]]
     builds = [
         subprocess.Popen([*command, prior], cwd=folder, env=environment, stderr=subprocess.PIPE)

@@ -13,6 +13,9 @@ class ProspicioError(Exception):
         self.message = message
         self.fix = fix
 
+    def __str__(self) -> str:
+        return f"{self.message}\nFix: {self.fix}" if self.fix else self.message
+
 
 class InputError(ProspicioError):
     """The options or the files are wrong."""
@@ -36,3 +39,8 @@ def listed(names: Iterable[object], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """'1 row', '2,000 rows'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def require_within(size: int, limit: int, what: str, fix: str) -> None:
+    if size > limit:
+        raise InputError(f"{what}: {size:,} is more than the limit of {limit:,}.", fix=fix)

@@ -5,7 +5,8 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
@@ -25,6 +26,8 @@ from prospicio_cli.cli.process import tune_process
 from prospicio_cli.cli.signals import run_until_stopped
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.report.shared.text import message
+from prospicio_cli.settings.naming import options_as_flags
+from prospicio_cli.settings.run import Run
 
 # Each imports its workflow late, so that `--help` loads no NumPy or Arrow.
 COMMANDS: tuple[Callable[..., None], ...] = (
@@ -57,6 +60,19 @@ def _program(
     """Combine the predictions of several models, with optimal weights and an honest score."""
 
 
+def _on_granted_cpus(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def limited(*, run: Run, **others: Any) -> None:
+        from prospicio_cli.files.tables.memory import limit_arrow_threads
+        from prospicio_cli.stats.parallel import using_cpus
+
+        with using_cpus(run.jobs) as cpus:
+            limit_arrow_threads(cpus)
+            command(run=run, **others)
+
+    return limited
+
+
 def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     """Each option costs start-up time, so a named command is the only one built."""
     app = typer.Typer(
@@ -68,7 +84,7 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
     )
     named = [command for command in COMMANDS if command.__name__ in arguments[:1]]
     for command in named or COMMANDS:
-        app.command(cls=Command)(with_groups(command))
+        app.command(cls=Command)(with_groups(_on_granted_cpus(command)))
     return app
 
 
@@ -76,7 +92,8 @@ def run(arguments: Sequence[str]) -> int:
     """Runs one command line, and returns its exit code."""
     try:
         try:
-            build_app(arguments)(list(arguments), prog_name="prospicio")
+            with options_as_flags():
+                build_app(arguments)(list(arguments), prog_name="prospicio")
         finally:
             sys.stdout.flush()
     except SystemExit as stop:
@@ -94,8 +111,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _fail(error: ProspicioError) -> int:
-    fix = f"\nFix: {error.fix}" if error.fix else ""
-    print(message(f"Error: {error.message}{fix}"), file=sys.stderr)
+    print(message(f"Error: {error}"), file=sys.stderr)
     return error.exit_code
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+from prospicio_cli.cli.options.combining import METHOD_NAMES, method_names
+
 
 class Command(TyperCommand):
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -17,7 +19,9 @@ class Command(TyperCommand):
             if not _is_argument(parameter):
                 heading = getattr(parameter, "rich_help_panel", None) or "General"
                 names, _ = parameter.get_help_record(ctx) or ("", "")
-            sections.setdefault(heading, []).append((names, getattr(parameter, "help", "")))
+            if METHOD_NAMES in (text := getattr(parameter, "help", "")):
+                text = text.replace(METHOD_NAMES, ", ".join(method_names()))
+            sections.setdefault(heading, []).append((names, text))
         for heading in sorted(sections, key=lambda one: (one != "Arguments", one == "General")):
             with formatter.section(heading):
                 formatter.write_dl(sections[heading], col_max=24)

@@ -1,6 +1,5 @@
 """The cache, which many jobs may fill at once and may later be read-only."""
 
-import logging
 import os
 import shutil
 import tempfile
@@ -10,8 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from prospicio_cli.errors import ProspicioError
-
-log = logging.getLogger(__name__)
+from prospicio_cli.journal import Journal
 
 _LONGEST_WAIT = 1800.0
 _ABANDONED_AFTER = 86_400.0
@@ -25,7 +23,7 @@ def cache_folder() -> Path:
     return user_cache_path("prospicio", appauthor=False)
 
 
-def build_once(target: Path, build: Callable[[Path], None], what: str) -> None:
+def build_once(target: Path, build: Callable[[Path], None], what: str, journal: Journal) -> None:
     """Makes the folder `target` unless it exists. `build` fills a draft, which is then renamed.
 
     The rename keeps the cache sound. The lock only saves work, since NFS may not honour it.
@@ -34,7 +32,7 @@ def build_once(target: Path, build: Callable[[Path], None], what: str) -> None:
         return
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _lock(target, what):
+        with _lock(target, what, journal):
             if not target.is_dir():
                 _build(target, build)
     except OSError as error:
@@ -66,7 +64,7 @@ def _build(target: Path, build: Callable[[Path], None]) -> None:
 
 
 @contextmanager
-def _lock(target: Path, what: str) -> Iterator[None]:
+def _lock(target: Path, what: str, journal: Journal) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     lock = FileLock(target.with_name(f".{target.name}.lock"))
@@ -75,6 +73,6 @@ def _lock(target: Path, what: str) -> Iterator[None]:
             try:
                 held.enter_context(lock.acquire(timeout=0))
             except Timeout:
-                log.info("Waiting for another job that is preparing %s.", what)
+                journal.note(f"Waiting for another job that is preparing {what}.")
                 held.enter_context(lock.acquire(timeout=_LONGEST_WAIT, poll_interval=0.5))
         yield

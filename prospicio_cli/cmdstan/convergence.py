@@ -1,6 +1,5 @@
 """Runs NUTS with more care until its draws can be trusted, and says so if they cannot."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,11 +8,10 @@ import numpy as np
 
 from prospicio_cli.cmdstan.sampler import Nuts, Sampler
 from prospicio_cli.errors import UntrustedError
+from prospicio_cli.journal import Journal
 from prospicio_cli.settings.stan import Algorithm, Sampling
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.mcmc import BAD_RHAT, DOUBTFUL_RHAT, bulk_ess, rhat
-
-log = logging.getLogger(__name__)
 
 LEAST_ESS = 100
 _MOST_DIVERGENT = 0.01
@@ -62,11 +60,9 @@ def sample_with_retries(sampler: Sampler, model: Model, sampling: Sampling, seed
     chains = None
     for nuts, must_be_clean in _attempts(sampling, model.stepped):
         if chains:
-            log.info(
-                "%s Sampling again, with %d warm-up iterations and adapt_delta %g.",
-                " ".join(faults(chains.diagnostics) or doubts(chains.diagnostics)),
-                nuts.tune,
-                nuts.adapt_delta,
+            sampler.journal.note(
+                f"{' '.join(faults(chains.diagnostics) or doubts(chains.diagnostics))} Sampling "
+                f"again, with {nuts.tune} warm-up iterations and adapt_delta {nuts.adapt_delta:g}."
             )
         draws = sampler.sample(
             model.program, model.data, [*model.variables, "divergent__"], nuts, seed
@@ -146,13 +142,13 @@ def doubts(found: Diagnostics) -> list[str]:
     return _complaints(found, DOUBTFUL_RHAT, 0)
 
 
-def require_convergence(found: Diagnostics, *, allowed: bool, fix: str) -> None:
+def require_convergence(found: Diagnostics, journal: Journal, *, allowed: bool, fix: str) -> None:
     if faults(found) and not allowed:
         reasons = " ".join(faults(found))
         raise UntrustedError(
             f"The sampler did not converge, even on a more careful retry. {reasons}", fix=fix
         )
     if faults(found):
-        log.warning("The sampler did not converge, so this fit cannot be trusted.")
+        journal.warn("The sampler did not converge, so this fit cannot be trusted.")
     for doubt in doubts(found):
-        log.warning("%s", doubt)
+        journal.warn(doubt)

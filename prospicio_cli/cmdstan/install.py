@@ -1,19 +1,13 @@
 """Installs conda-forge's CmdStan, with its compiler, into the cache."""
 
-import logging
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from prospicio_cli.cmdstan.cache import build_once
 from prospicio_cli.cmdstan.toolchain import OLDEST, Toolchain, own_prefix, own_toolchain
 from prospicio_cli.errors import ProspicioError
-
-log = logging.getLogger(__name__)
-
-# Takes a label, and gives a function that takes each share of the work as it is finished.
-Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.naming import option
 
 _ELSEWHERE = (
     "Run `prospicio setup` once where there is a network, with the same PROSPICIO_CACHE, or set "
@@ -21,12 +15,13 @@ _ELSEWHERE = (
 )
 
 
-def install_toolchain(progress: Progress, *, offline: bool) -> Toolchain:
+def install_toolchain(journal: Journal, *, offline: bool) -> Toolchain:
     prefix, oldest = own_prefix(), ".".join(map(str, OLDEST))
     if offline or os.environ.get("PROSPICIO_OFFLINE", "").lower() not in ("", "0", "false", "no"):
         raise ProspicioError(
             f"No CmdStan {oldest} or later with a compiler is in $CMDSTAN, the conda environment, "
-            f"~/.cmdstan or {prefix.parent}, and {'--offline' if offline else 'PROSPICIO_OFFLINE'} "
+            f"~/.cmdstan or {prefix.parent}, and "
+            f"{option('offline') if offline else 'PROSPICIO_OFFLINE'} "
             "forbids downloading one.",
             fix=_ELSEWHERE,
         )
@@ -40,7 +35,7 @@ def install_toolchain(progress: Progress, *, offline: bool) -> Toolchain:
         import asyncio
 
         try:
-            asyncio.run(_download(f"cmdstan>={oldest}", draft, prefix, progress))
+            asyncio.run(_download(f"cmdstan>={oldest}", draft, prefix, journal))
         except Exception as error:  # rattler's errors share no narrower class.
             raise ProspicioError(
                 f"Installing CmdStan from conda-forge into {prefix} failed: "
@@ -48,16 +43,16 @@ def install_toolchain(progress: Progress, *, offline: bool) -> Toolchain:
                 fix=f"Check the network and the free space (1.5 GB). {_ELSEWHERE}",
             ) from error
 
-    build_once(prefix, build, "CmdStan")
+    build_once(prefix, build, "CmdStan", journal)
     if (toolchain := own_toolchain()) is None:
         raise ProspicioError(f"{prefix} holds no usable CmdStan.", fix="Remove it, and run again.")
     return toolchain
 
 
-async def _download(wanted: str, draft: Path, prefix: Path, progress: Progress) -> None:
+async def _download(wanted: str, draft: Path, prefix: Path, journal: Journal) -> None:
     import rattler
 
-    log.info("No usable CmdStan was found. Looking for one on conda-forge.")
+    journal.note("No usable CmdStan was found. Looking for one on conda-forge.")
     # Downloads go beside the draft and vanish with it: the home folder may be read-only or small.
     records = await rattler.solve(
         sources=["conda-forge"],
@@ -67,14 +62,12 @@ async def _download(wanted: str, draft: Path, prefix: Path, progress: Progress) 
     )
     sizes = {record.name.normalized: record.size or 1 for record in records}
     total = sum(sizes.values())
-    log.info(
-        "Downloading CmdStan %s and a C++ compiler from conda-forge (%.0f MB, about 1 GB "
-        "unpacked) into %s. This happens once.",
-        next(record.version for record in records if record.name.normalized == "cmdstan"),
-        total / 1e6,
-        prefix,
+    version = next(record.version for record in records if record.name.normalized == "cmdstan")
+    journal.note(
+        f"Downloading CmdStan {version} and a C++ compiler from conda-forge ({total / 1e6:.0f} MB, "
+        f"about 1 GB unpacked) into {prefix}. This happens once."
     )
-    with progress("Installing CmdStan") as advance:
+    with journal.progress("Installing CmdStan") as advance:
 
         class Reporter(rattler.InstallerReporter):
             def on_populate_cache_start(self, operation: int, package_name: str) -> int:

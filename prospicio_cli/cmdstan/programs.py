@@ -1,7 +1,6 @@
 """The Stan programs, compiled once into the cache."""
 
 import hashlib
-import logging
 import os
 import platform
 import re
@@ -11,12 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prospicio_cli.cmdstan.cache import build_once, cache_folder
-from prospicio_cli.cmdstan.install import Progress, install_toolchain
+from prospicio_cli.cmdstan.install import install_toolchain
 from prospicio_cli.cmdstan.session import Session, WorkerError
 from prospicio_cli.cmdstan.toolchain import OURS, Toolchain, found_toolchains
 from prospicio_cli.errors import ProspicioError
-
-log = logging.getLogger(__name__)
+from prospicio_cli.journal import Journal
 
 PROGRAMS = ("hstack", "bayes")
 STANC_OPTIONS = {"O1": True}
@@ -35,33 +33,33 @@ def source_of(name: str) -> Path:
     return packed if packed.is_file() else package.parent / "stan" / f"{name}.stan"
 
 
-def prepare(name: str, session: Session, progress: Progress, *, offline: bool) -> Program:
+def prepare(name: str, session: Session, journal: Journal, *, offline: bool) -> Program:
     """Installs and compiles only what is missing."""
     source = source_of(name).read_bytes()
-    for toolchain in found_toolchains():
+    for toolchain in found_toolchains(journal):
         if os.access(_folder(name, source, toolchain), os.X_OK) or toolchain.can_compile():
             break
-        log.info("The CmdStan in %s lacks make or a C++ compiler.", toolchain.cmdstan)
+        journal.note(f"The CmdStan in {toolchain.cmdstan} lacks make or a C++ compiler.")
     else:
-        toolchain = install_toolchain(progress, offline=offline)
+        toolchain = install_toolchain(journal, offline=offline)
     folder = _folder(name, source, toolchain)
 
     def build(draft: Path) -> None:
-        log.info(
-            "Compiling %s.stan with CmdStan %s, once: about a minute.", name, toolchain.version
+        journal.note(
+            f"Compiling {name}.stan with CmdStan {toolchain.version}, once: about a minute."
         )
         copy = session.scratch / f"{name}.stan"  # CmdStan writes beside the source.
         try:
             copy.write_bytes(source)
             session.call(
-                "compile", toolchain.environment(), source=copy, stanc_options=STANC_OPTIONS
+                "compile", toolchain.environment(), source=str(copy), stanc_options=STANC_OPTIONS
             )
             shutil.copy(copy.with_suffix(""), draft / name)
-            session.call("check", toolchain.run_environment(), executable=draft / name)
+            session.call("check", toolchain.run_environment(), executable=str(draft / name))
         except WorkerError as error:
             raise _broken_build(name, toolchain, str(error)) from error
 
-    build_once(folder, build, f"the compiled {name} program")
+    build_once(folder, build, f"the compiled {name} program", journal)
     return Program(executable=folder / name, toolchain=toolchain)
 
 

@@ -13,10 +13,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from prospicio_cli.cmdstan.install import Progress
 from prospicio_cli.cmdstan.programs import Program, prepare
 from prospicio_cli.cmdstan.session import SCRATCH_FIX, Session, WorkerError, open_session
 from prospicio_cli.errors import ProspicioError
+from prospicio_cli.journal import Journal
 from prospicio_cli.stats.arrays import Floats
 
 _ITERATION = re.compile(r"Chain \[(\d+)\] Iteration:\s*(\d+)")
@@ -36,9 +36,9 @@ class Nuts:
 class Sampler(ExitStack):
     """A context manager. Nothing is started, installed or compiled until it is needed."""
 
-    def __init__(self, progress: Progress, *, jobs: int, offline: bool) -> None:
+    def __init__(self, journal: Journal, *, jobs: int, offline: bool) -> None:
         super().__init__()
-        self._progress, self._jobs, self._offline = progress, jobs, offline
+        self.journal, self._jobs, self._offline = journal, jobs, offline
         self._programs: dict[str, Program] = {}
 
     @cached_property
@@ -51,7 +51,7 @@ class Sampler(ExitStack):
 
     def program(self, name: str) -> Program:
         if name not in self._programs:
-            found = prepare(name, self._session, self._progress, offline=self._offline)
+            found = prepare(name, self._session, self.journal, offline=self._offline)
             self._programs[name] = found
         return self._programs[name]
 
@@ -82,8 +82,8 @@ class Sampler(ExitStack):
             _write_json(file, data)
         adaptation = {"adapt_delta": nuts.adapt_delta} if nuts.tune else {"adapt_engaged": False}
         options = {
-            "data": folder / "data.json",
-            "output_dir": folder,
+            "data": str(folder / "data.json"),
+            "output_dir": str(folder),
             "chains": nuts.chains,
             "parallel_chains": min(self._jobs, nuts.chains),
             "force_one_process_per_chain": True,
@@ -98,7 +98,7 @@ class Sampler(ExitStack):
             **adaptation,
         }
         reached: dict[str, int] = {}
-        with self._progress("Sampling") as advance:
+        with self.journal.progress("Sampling") as advance:
 
             def watch(line: str) -> None:
                 for chain, iteration in _ITERATION.findall(line):
@@ -109,9 +109,9 @@ class Sampler(ExitStack):
                 "sample",
                 program.toolchain.run_environment(),
                 watch,
-                executable=program.executable,
+                executable=str(program.executable),
                 variables=list(variables),
-                out=folder / "draws.npz",
+                out=str(folder / "draws.npz"),
                 options=options,
             )
         with np.load(folder / "draws.npz") as stored:

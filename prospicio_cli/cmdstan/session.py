@@ -1,19 +1,13 @@
 """The worker process and its scratch folder. Neither outlives the command."""
 
-import json
-import os
-import signal
-import subprocess
-import sys
 import tempfile
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from prospicio_cli.cmdstan import worker
 from prospicio_cli.errors import ProspicioError
+from prospicio_cli.worker_process import RUN_MODULE, WorkerDiedError, WorkerProcess
 
 SCRATCH_FIX = "Free some space there, or set TMPDIR to another folder."
 
@@ -23,8 +17,8 @@ class WorkerError(Exception):
 
 
 class Session:
-    def __init__(self, scratch: Path, process: "subprocess.Popen[str]") -> None:
-        self.scratch, self._process = scratch, process
+    def __init__(self, scratch: Path, worker: WorkerProcess) -> None:
+        self.scratch, self._worker = scratch, worker
 
     def call(
         self,
@@ -33,46 +27,30 @@ class Session:
         watch: Callable[[str], None] = lambda _: None,
         **arguments: Any,
     ) -> None:
-        """`watch` is given each line of CmdStan's console."""
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests
-        assert replies
-        request = {"action": action, "environment": environment, "arguments": arguments}
-        with suppress(BrokenPipeError):  # The worker's last words say more.
-            os.write(requests.fileno(), json.dumps(request, default=str).encode() + b"\n")
-        last: deque[str] = deque(maxlen=5)
-        for line in replies:
-            if line.startswith(worker.REPLY):
-                if (failure := json.loads(line.removeprefix(worker.REPLY))) is not None:
-                    raise WorkerError(failure)
-                return
-            last.append(line)
-            watch(line)
-        raise WorkerError(f"The process that runs CmdStan ended early.\n{''.join(last)}")
+        """`watch` is given the text of CmdStan's console as it comes."""
+        failure = None
+        try:
+            for kind, text in self._worker.ask(action, environment, arguments):
+                if kind == "failure":
+                    failure = text
+                else:
+                    watch(text)
+        except WorkerDiedError as death:
+            failure = "\n".join(["The process that runs CmdStan ended early.", *death.last_lines])
+        if failure is not None:
+            raise WorkerError(failure)
 
 
 @contextmanager
 def open_session() -> Iterator[Session]:
-    try:
-        folder = tempfile.TemporaryDirectory(prefix="prospicio-", ignore_cleanup_errors=True)
-    except OSError as error:
-        raise ProspicioError(
-            f"No scratch folder can be made under TMPDIR: {error.strerror}.", fix=SCRATCH_FIX
-        ) from error
-    with folder as scratch:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-u", worker.__file__, scratch],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=os.environ | {"TMPDIR": scratch, "PYTHONIOENCODING": "utf-8"},
-            encoding="utf-8",
-            errors="replace",
-            process_group=0,
-        )
-        with process:
-            try:
-                yield Session(Path(scratch), process)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
+    with ExitStack() as stack:
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="prospicio-", ignore_cleanup_errors=True)
+            scratch = stack.enter_context(folder)
+        except OSError as error:
+            raise ProspicioError(
+                f"No scratch folder can be made under TMPDIR: {error.strerror}.", fix=SCRATCH_FIX
+            ) from error
+        command = (*RUN_MODULE, "prospicio_cli.cmdstan.worker", scratch)
+        worker = stack.enter_context(closing(WorkerProcess(command, {"TMPDIR": scratch})))
+        yield Session(Path(scratch), worker)

@@ -1,6 +1,5 @@
 """Finds a CmdStan and the compiler that goes with it."""
 
-import logging
 import os
 import platform
 import re
@@ -11,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from prospicio_cli.cmdstan.cache import cache_folder
-
-log = logging.getLogger(__name__)
+from prospicio_cli.journal import Journal
 
 OLDEST = (2, 37)  # That cmdstanpy accepts.
 OURS = "the cache"
@@ -62,16 +60,15 @@ def own_toolchain() -> Toolchain | None:
     return _inspect(own_prefix() / "bin" / "cmdstan", OURS)
 
 
-def found_toolchains() -> Iterator[Toolchain]:
+def found_toolchains(journal: Journal) -> Iterator[Toolchain]:
     """In order of preference."""
     if chosen := os.environ.get("CMDSTAN"):
         if toolchain := _inspect(Path(chosen), "$CMDSTAN"):
             yield toolchain
         else:
-            log.warning(
-                "$CMDSTAN is %s, which is not a built CmdStan %d.%d or later, so it is not used.",
-                chosen,
-                *OLDEST,
+            journal.warn(
+                f"$CMDSTAN is {chosen}, which is not a built CmdStan {OLDEST[0]}.{OLDEST[1]} or "
+                "later, so it is not used."
             )
     if conda := os.environ.get("CONDA_PREFIX"):
         yield from filter(None, [_inspect(Path(conda, "bin", "cmdstan"), "the conda environment")])

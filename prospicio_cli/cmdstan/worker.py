@@ -1,10 +1,6 @@
-"""Runs cmdstanpy in a process group of its own. This file is run as a script, by session.py.
+"""Runs cmdstanpy for session.py. When the parent ends, so does this whole process group."""
 
-Requests come as JSON lines on stdin, and each is answered by a line that starts with REPLY.
-Stdin closes when the parent ends, even by SIGKILL, and then the whole group is ended.
-"""
-
-import json
+import io
 import logging
 import os
 import queue
@@ -13,9 +9,11 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
 from typing import Any
 
-REPLY = "prospicio-reply:"
+from prospicio_cli.worker_process import connect_to_parent
 
 
 def _compile(source: str, stanc_options: dict[str, Any]) -> None:
@@ -43,34 +41,47 @@ def _sample(executable: str, variables: list[str], out: str, options: dict[str, 
     np.savez(out, **kept)
 
 
-def _serve(requests: "queue.Queue[str]") -> None:
+class _Console(io.TextIOBase):
+    """Stands in for stdout, to which cmdstanpy's threads print."""
+
+    def __init__(self, parent: Connection) -> None:
+        self._parent, self._lock = parent, threading.Lock()
+
+    def send(self, answer: tuple[str, str] | None) -> None:
+        with self._lock, suppress(OSError):
+            self._parent.send(answer)
+
+    def write(self, text: str) -> int:
+        self.send(("console", text))
+        return len(text)
+
+
+def _serve(requests: "queue.Queue[Any]", console: _Console) -> None:
     actions: dict[str, Any] = {"compile": _compile, "check": _check, "sample": _sample}
     logging.getLogger("cmdstanpy").addHandler(logging.NullHandler())
-    try:
+    with suppress(Exception):  # The first request will meet it again, and say so.
         import cmdstanpy  # noqa: F401 (slow, so it is loaded while the parent reads its data)
-
-        while True:
-            request, failure = json.loads(requests.get()), None
-            before = dict(os.environ)
-            os.environ.update(request["environment"])
-            try:
-                actions[request["action"]](**request["arguments"])
-            except Exception as error:
-                failure = str(error) or type(error).__name__
-            os.environ.clear()
-            os.environ.update(before)
-            print(f"\n{REPLY}{json.dumps(failure)}", flush=True)
-    except Exception as error:
-        print(f"\n{REPLY}{json.dumps(str(error))}", flush=True)
+    while True:
+        action, environment, arguments = requests.get()
+        before = dict(os.environ)
+        os.environ.update(environment)
+        try:
+            actions[action](**arguments)
+        except Exception as error:
+            console.send(("failure", str(error) or type(error).__name__))
+        os.environ.clear()
+        os.environ.update(before)
+        console.send(None)
 
 
-def main(scratch: str) -> None:
+def main(scratch: str, parent: Connection) -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)  # Children do not inherit a handler.
-    requests: queue.Queue[str] = queue.Queue()
-    threading.Thread(target=_serve, args=(requests,), daemon=True).start()
+    requests: queue.Queue[Any] = queue.Queue()
+    sys.stdout = console = _Console(parent)
+    threading.Thread(target=_serve, args=(requests, console), daemon=True).start()
     try:
-        for line in sys.stdin:
-            requests.put(line)
+        while True:
+            requests.put(parent.recv())
     finally:
         os.killpg(0, signal.SIGTERM)
         for _ in range(3):  # A chain that was waiting its turn may yet start, and write a file.
@@ -79,4 +90,4 @@ def main(scratch: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], connect_to_parent(sys.argv[2]))

@@ -12,7 +12,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from prospicio_cli.ensemble.model.record import Fit, InputFile
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.model.record import FitRecord, InputFile
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables.atomic import check_output, whole_output
 from prospicio_cli.files.tables.source import Source
@@ -40,21 +41,21 @@ def hash_inputs(sources: Sequence[Source]) -> Callable[[], tuple[InputFile, ...]
     return hashes.result
 
 
-def save_fit(fit: Fit, path: Path) -> None:
+def save_fit(fit: FitRecord, path: Path) -> None:
     content = _with_infinities_as_text(asdict(fit))
     stored = {"format_version": FORMAT_VERSION, **content, "checksum": _checksum(content)}
     with whole_output(path) as file:
         file.write(json.dumps(stored, indent=1, allow_nan=False).encode() + b"\n")
 
 
-def open_fit(path: Path, out: Path | None) -> Fit:
+def open_fit(path: Path, out: Path | None) -> Ensemble:
     """For a command that will write to `out`."""
     check_output(out, [path])
-    return load_fit(path)
+    return Ensemble.restore(load_fit(path))
 
 
-def load_fit(path: Path) -> Fit:
-    refit = "Use a file that `prospicio stack -o` wrote, unchanged, or fit again."
+def load_fit(path: Path) -> FitRecord:
+    refit = "Use a file that prospicio saved, unchanged, or fit again."
     try:
         stored = json.loads(sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes())
     except OSError as error:
@@ -73,7 +74,7 @@ def load_fit(path: Path) -> Fit:
     if stored.pop("checksum", None) != _checksum(stored):
         raise InputError(f"{path} is damaged or was edited: its checksum is wrong.", fix=refit)
     try:
-        return TypeAdapter(Fit).validate_python(stored)  # This also reads "inf" as a number.
+        return TypeAdapter(FitRecord).validate_python(stored)  # This also reads "inf" as a number.
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))

@@ -1,6 +1,5 @@
 """Runs members on splits, through the work folder and either executor."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -9,23 +8,20 @@ from typing import Self
 
 import numpy as np
 
-from prospicio_cli.errors import ProspicioError, counted, listed
-from prospicio_cli.files.raw_data.table import Data
+from prospicio_cli.errors import ProspicioError, counted, listed, require_within
+from prospicio_cli.files.raw_data.table import TrainingData
 from prospicio_cli.files.roles.roles import find_column
-from prospicio_cli.files.tables.limits import require_within
-from prospicio_cli.report.shared.messages import progress
+from prospicio_cli.journal import Journal
 from prospicio_cli.runner.executors.local import Supervisor
 from prospicio_cli.runner.executors.slurm import run_on_slurm
 from prospicio_cli.runner.members.member import Estimator, Member
 from prospicio_cli.runner.members.models_file import refuse_members
 from prospicio_cli.runner.tasks.tasks import Job, Task, plan_tasks
 from prospicio_cli.runner.tasks.work_folder import WorkFolder
-from prospicio_cli.settings import Run
 from prospicio_cli.settings.oof import DEFAULT_WORK, Execution
+from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.parallel import granted_cpus
-
-log = logging.getLogger(__name__)
+from prospicio_cli.stats.parallel import cpus_in_use
 
 MAX_TASKS = 100_000
 MAX_SPLIT_ROWS = 500_000_000  # Each split lists its rows.
@@ -53,15 +49,15 @@ def _require_few_tasks(n_tasks: int) -> None:
     require_within(n_tasks, MAX_TASKS, "Tasks", "Use fewer folds or members.")
 
 
-def note_tasks(n_tasks: int, n_reused: int) -> None:
-    log.info("%s, %s of them done before.", counted(n_tasks, "task"), f"{n_reused:,}")
+def note_tasks(n_tasks: int, n_reused: int, journal: Journal) -> None:
+    journal.note(f"{counted(n_tasks, 'task')}, {n_reused:,} of them done before.")
 
 
 class Runner:
     """A context manager. It starts and writes nothing until a task has to run."""
 
     def __init__(self, execution: Execution, run: Run) -> None:
-        self._execution, self._seed, self._cpus = execution, run.seed, run.jobs or granted_cpus()
+        self._execution, self._seed, self._journal = execution, run.seed, run.journal
         self.work = WorkFolder((execution.work or DEFAULT_WORK).absolute())
         self.keys: list[str] = []  # Of every task so far.
         self.n_reused = 0
@@ -107,14 +103,14 @@ class Runner:
         missing = [task for key, task in tasks.items() if key not in results]
         self.keys += tasks
         self.n_reused += len(results)
-        note_tasks(len(tasks), len(results))
+        note_tasks(len(tasks), len(results), self._journal)
         if missing:
             estimators = _estimators({task.member.name: task.member for task in missing}.values())
             self._examine(estimators, has_weights=any(j.data.row_weights is not None for j in jobs))
             with self._execute(jobs, missing) as endings:
                 results |= self._collect(endings, len(missing))
         for job in jobs:
-            _warn_of_absent_classes(job)
+            _warn_of_absent_classes(job, self._journal)
         return [
             [
                 np.stack([results[task.key] for task in own[start : start + len(job.members)]], 1)
@@ -123,7 +119,7 @@ class Runner:
             for job, own in zip(jobs, planned, strict=True)
         ]
 
-    def _settled(self, members: Sequence[Member], data: Data) -> list[Member]:
+    def _settled(self, members: Sequence[Member], data: TrainingData) -> list[Member]:
         """The members with their features as the data spells them, and the options' limits."""
         settled, faults = [], []
         for member in members:
@@ -145,14 +141,18 @@ class Runner:
         self, jobs: Sequence[Job], tasks: Sequence[Task]
     ) -> Iterator[Iterable[tuple[Task, str | None]]]:
         if self._execution.executor == "slurm":
-            with closing(run_on_slurm(self.work, jobs, tasks, self._execution)) as endings:
+            with closing(
+                run_on_slurm(self.work, jobs, tasks, self._execution, self._journal)
+            ) as endings:
                 yield endings
             return
         self.work.create()
         with self.work.local_batch() as batch:
             batch.write(jobs, tasks)
             try:
-                yield ((tasks[i], reason) for i, reason in self._supervisor.run(batch, self._cpus))
+                yield (
+                    (tasks[i], reason) for i, reason in self._supervisor.run(batch, cpus_in_use())
+                )
             except BaseException:
                 self._exits.close()  # The tasks end before their inputs are removed.
                 raise
@@ -163,7 +163,7 @@ class Runner:
         results: dict[str, Floats] = {}
         failures: dict[str, list[tuple[Task, str]]] = {}
         edited = set()
-        with progress("Fitting members") as advance:
+        with self._journal.progress("Fitting members") as advance:
             for task, reason in endings:
                 advance(1 / expected)
                 values, name = self.work.load(task), task.member.name
@@ -174,14 +174,14 @@ class Runner:
                     results[task.key] = values
                     continue
                 if name not in failures:
-                    log.warning("A task failed (%s); the others carry on.", task)
+                    self._journal.warn(f"A task failed ({task}); the others carry on.")
                 failures.setdefault(name, []).append((task, reason or "It left no result."))
         if failures:
             raise self._failure(list(failures.values()), expected)
         if edited:
-            log.warning(
-                "Files of %s changed during the run, so its tasks are not kept for the next one.",
-                listed(sorted(edited)),
+            self._journal.warn(
+                f"Files of {listed(sorted(edited))} changed during the run, so its tasks are not "
+                "kept for the next one."
             )
         if len(results) < expected:
             raise StillQueued(expected - len(results))
@@ -206,7 +206,7 @@ def _estimators(members: Iterable[Member]) -> list[Member]:
     return [member for member in members if isinstance(member.model, Estimator)]
 
 
-def _warn_of_absent_classes(job: Job) -> None:
+def _warn_of_absent_classes(job: Job, journal: Journal) -> None:
     outcome = job.data.outcome
     absences: dict[str, list[str]] = {}
     for split in job.splits if outcome.is_categorical else ():
@@ -216,8 +216,7 @@ def _warn_of_absent_classes(job: Job) -> None:
                 what = f"class {outcome.classes[code]!r} of {variable!r}"
                 absences.setdefault(what, []).append(split.label)
     for what, labels in list(absences.items())[:_FAILURES_SHOWN]:
-        log.warning(
-            "The training rows for %s lack %s, so it gets probability 0 there.",
-            listed(labels, 3),
-            what,
+        journal.warn(
+            f"The training rows for {listed(labels, 3)} lack {what}, so it gets probability 0 "
+            "there."
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.settings import only_with, refuse_if
+from prospicio_cli.settings.checks import only_with, refuse_if
 
 DEFAULT_FOLDS = 5
 DEFAULT_WORK = Path(".prospicio-work")

@@ -1,12 +1,14 @@
 """What `validate` was asked for."""
 
-from dataclasses import dataclass, replace
-from itertools import product
-from pathlib import Path
-from typing import Any
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Annotated, Any
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.settings import METHODS_OF_OPTION, Recipe, only_with
+from prospicio_cli.settings.checks import Range, check_ranges, converted, only_with, refuse_if
+from prospicio_cli.settings.combining import CombineOptions
+from prospicio_cli.settings.naming import option
 
 SCHEMES = {
     "A": "holdout",
@@ -23,41 +25,59 @@ DEFAULT_FRACTIONS = {
     "holdout-oof": (0.75, 0.25),
 }
 REFITTING_SCHEMES = ("holdout", "holdout-oof", "nested")
-MAX_SETTINGS = 1000
 
-Setting = dict[str, Any]  # Values for some of a recipe's fields.
+
+SCHEME_NAMES = ", ".join(f"{letter} {name}" for letter, name in SCHEMES.items())
+
+Setting = dict[str, Any]  # Values for some fields of CombineOptions.
+Grid = tuple[tuple[str, tuple[Any, ...]], ...]  # (field of CombineOptions, values)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Validation:
-    scheme: str | None = None
-    grid: tuple[tuple[str, tuple[Any, ...]], ...] = ()  # (field of Recipe, values)
+class ValidationOptions:
+    scheme: str | None = None  # One of the names in SCHEMES.
+    grid: Grid = ()
     meta: tuple[str, ...] = ()
     passthrough: bool = False
     fractions: tuple[float, ...] = ()
-    outer_folds: int | None = None
-    inner_folds: int | None = None
+    outer_folds: Annotated[int | None, Range(2)] = None
+    inner_folds: Annotated[int | None, Range(2)] = None
     first_chunk: str | None = None
-    held_out: Path | None = None
 
     def __post_init__(self) -> None:
-        only_with("--passthrough", self.passthrough or None, "--meta", bool(self.meta))
+        check_ranges(self)
+        only_with(option("passthrough"), self.passthrough or None, option("meta"), bool(self.meta))
+        parts = self.fractions
+        if parts and not (min(parts) > 0 and math.isclose(sum(parts), 1, abs_tol=0.011)):
+            raise InputError(
+                f"{option('fractions')} {','.join(f'{part:g}' for part in parts)} are not "
+                "positive numbers that sum to 1.",
+                fix="Try 0.75 and 0.25.",
+            )
 
-    def settings(self, base: Recipe) -> list[tuple[Setting, Recipe]]:
-        """Each combination of the grid, less the options that its method does not take."""
-        names = [name for name, _ in self.grid]
-        found: dict[Recipe, Setting] = {}
-        for values in product(*(values for _, values in self.grid)):
-            setting = dict(zip(names, values, strict=True))
-            method = setting.get("method", base.method)
-            idle = [name for name, methods in METHODS_OF_OPTION.items() if method not in methods]
-            idle += [] if setting.get("rule", base.rule) == "mpa" else ["mpa_share"]
-            changes: Setting = setting | dict.fromkeys(idle)
-            recipe = replace(base, **changes)
-            found.setdefault(recipe, {n: value for n, value in setting.items() if n not in idle})
-            if len(found) > MAX_SETTINGS:
-                raise InputError(f"--grid has over {MAX_SETTINGS:,} settings.", fix="List fewer.")
-        for name in names:
-            used = any(name in setting for setting in found.values())
-            only_with(f"--grid {name}", name, "a method that takes it", used)
-        return [(setting, recipe) for recipe, setting in found.items()]
+
+def scheme_named(given: str | None) -> str | None:
+    """From its letter or its name, in any letter case."""
+    name = given and SCHEMES.get(given.upper(), given.lower())
+    if name is not None and name not in SCHEMES.values():
+        raise InputError(
+            f"{option('scheme', given)} is unknown.", fix=f"Choose from {SCHEME_NAMES}."
+        )
+    return name
+
+
+def checked_grid(axes: Iterable[tuple[str, Iterable[object]]]) -> Grid:
+    """From options' names, each with the values to try, as text or as they are."""
+    known = [one.name for one in fields(CombineOptions) if one.name != "gap"]
+    grid: dict[str, tuple[Any, ...]] = {}
+    for axis, values in axes:
+        if (name := axis.lstrip("-").replace("-", "_")) not in known:
+            raise InputError(
+                f"{option('grid')} cannot vary {axis!r}.",
+                fix=f"Choose from {', '.join(option(one).lstrip('-') for one in known)}.",
+            )
+        refuse_if(name in grid, f"{option('grid')} names one option twice.")
+        grid[name] = tuple(converted(CombineOptions, {name: value})[name] for value in values)
+        if not grid[name]:
+            raise InputError(f"{option('grid')} has no value for {axis!r}.", fix="List some.")
+    return tuple(grid.items())

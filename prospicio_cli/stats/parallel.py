@@ -1,74 +1,94 @@
 """Threads over fixed pieces of work.
 
 The pieces and the order of their results never depend on the number of threads, so sums
-come out the same to the last bit whatever `--jobs` is.
+come out the same to the last bit however many there are.
 """
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORKER = "prospicio-worker"
 # About a megabyte of float64: a block and its temporaries stay in the processor's cache.
 _BLOCK_VALUES = 160_000
 _STREAM_THREADS = 4
-_threads = 1
-_pools: dict[int, ThreadPoolExecutor] = {}
 
 
-def use_threads(count: int) -> None:
-    global _threads
-    _threads = count
+@dataclass(frozen=True)
+class _Threads:
+    count: int
+    pools: dict[int, ThreadPoolExecutor] = field(default_factory=dict)  # By their size.
+
+
+_ALONE = _Threads(1)
+# Each caller has its own, so calls from several threads or forked processes share nothing.
+_threads = ContextVar("threads", default=_ALONE)
+
+
+@contextmanager
+def using_cpus(jobs: int | None) -> Iterator[int]:
+    """Lets the block use this many threads, or as many as were granted. They end with it."""
+    token = _threads.set(_Threads(jobs or granted_cpus()))
+    try:
+        yield cpus_in_use()
+    finally:
+        end_threads()
+        _threads.reset(token)
+
+
+def cpus_in_use() -> int:
+    return _threads.get().count
 
 
 def end_threads() -> None:
     """New ones start when there is work for them."""
-    while _pools and not _is_worker():
-        _pools.popitem()[1].shutdown()
+    pools = _threads.get().pools
+    while pools:
+        pools.popitem()[1].shutdown()
 
 
-def _pool(threads: int) -> ThreadPoolExecutor:
-    if threads not in _pools:
-        _pools[threads] = ThreadPoolExecutor(threads, thread_name_prefix=_WORKER)
-    return _pools[threads]
-
-
-def _is_worker() -> bool:
-    return threading.current_thread().name.startswith(_WORKER)
+def _submit(threads: int, function: Callable[[Item], Result], item: Item) -> Future[Result]:
+    pools, context = _threads.get().pools, copy_context()
+    if threads not in pools:
+        pools[threads] = ThreadPoolExecutor(threads, thread_name_prefix="prospicio")
+    context.run(_threads.set, _ALONE)  # Work within work stays on its thread.
+    return pools[threads].submit(context.run, function, item)
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on several threads, reading only a few items ahead."""
+    threads = cpus_in_use()
     # Waking a thread costs as much as a small block, so a long list is handed out in handfuls.
-    if not isinstance(items, list) or (size := min(len(items) // (4 * _threads), 8)) < 2:
-        return _map(function, items, _threads, 2 * _threads)
+    if not isinstance(items, list) or (size := min(len(items) // (4 * threads), 8)) < 2:
+        return _map(function, items, threads, 2 * threads)
     handfuls = [items[some] for some in slices(len(items), size)]
-    results = _map(lambda handful: list(map(function, handful)), handfuls, _threads, 2 * _threads)
+    results = _map(lambda handful: list(map(function, handful)), handfuls, threads, 2 * threads)
     return chain.from_iterable(results)
 
 
 def stream_map(function: Callable[[Item], Result], batches: Iterable[Item]) -> Iterator[Result]:
     """`ordered_map` for large batches, whose memory must not grow with the number of threads."""
-    threads = min(_threads, _STREAM_THREADS)
+    threads = min(cpus_in_use(), _STREAM_THREADS)
     return _map(function, batches, threads, threads)
 
 
 def _map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
 ) -> Iterator[Result]:
-    if threads == 1 or _is_worker() or (isinstance(items, Sized) and len(items) < 2):
+    if threads == 1 or (isinstance(items, Sized) and len(items) < 2):
         yield from map(function, items)
         return
     running: deque[Future[Result]] = deque()
     for item in items:
-        running.append(_pool(threads).submit(function, item))
+        running.append(_submit(threads, function, item))
         if len(running) > ahead:
             yield running.popleft().result()
     while running:

@@ -1,16 +1,16 @@
 """`prospicio folds`."""
 
-import logging
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.joins.ids import Keys
-from prospicio_cli.files.raw_data.folds import Dealer, Groups
+from prospicio_cli.files.joins.ids import Ids, id_order
+from prospicio_cli.files.raw_data.folds import RowGroups
 from prospicio_cli.files.raw_data.oof_output import id_columns
 from prospicio_cli.files.raw_data.periods import read_periods
-from prospicio_cli.files.raw_data.rows import DataRows, read_rows, required_labels, sorted_labels
+from prospicio_cli.files.raw_data.rows import DataRows, read_rows
 from prospicio_cli.files.roles.roles import USUAL_NAMES, assign_roles, require_column
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.atomic import check_output
@@ -18,22 +18,22 @@ from prospicio_cli.files.tables.frames import Frame, NotNumbersError
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
-from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.files.values.labels import required_labels, sorted_labels
+from prospicio_cli.journal import Journal
 from prospicio_cli.report.terminal.summary import print_json
-from prospicio_cli.settings import Layout, Run, Spelling, only_with
+from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Folding
+from prospicio_cli.settings.reading import Layout, Spelling
+from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.folds.making import dense, number_strata, numbered
-from prospicio_cli.workflows.resources import use_cpus
-
-log = logging.getLogger(__name__)
+from prospicio_cli.stats.folds.making import FoldDealer, dense, number_strata, numbered
 
 
 def run_folds(
     path: str, ids: tuple[str, ...], folding: Folding, spelling: Spelling, run: Run
 ) -> None:
-    use_cpus(run.jobs)
     run.require_room_for_table()
+    journal = run.journal
     only_with("--date-format", spelling.date_format, "--time", bool(folding.time))
     source = open_source(path, spelling)
     output_format(run.out)
@@ -44,31 +44,30 @@ def run_folds(
     named = {
         flag: require_column(source, flag, name) for flag, name in folding.columns.items() if name
     }
-    with collected_warnings() as warnings:
-        rows = read_rows(source, roles, only=list(named.values()))
-        keyed = "; ".join(roles.describe()) or "keyed by row number"
-        log.info("%s: %s; %s.", source.name, counted(len(rows.keys), "row"), keyed)
-        groups = None
-        if column := named.get("--group"):
-            groups = Groups(*required_labels(rows.frame, column, "group"))
-        if column := named.get("--per") or named.get("--time"):
-            repeats = [_fixed_folds(rows.frame, column, folding, spelling, groups)]
-        else:
-            repeats = _dealt_folds(rows, named.get("--stratify"), folding, groups, run.seed)
+    rows = read_rows(source, roles, only=list(named.values()))
+    keyed = "; ".join(roles.describe()) or "keyed by row number"
+    journal.note(f"{source.name}: {counted(len(rows.keys), 'row')}; {keyed}.")
+    groups = None
+    if column := named.get("--group"):
+        groups = RowGroups(*required_labels(rows.frame, column, "group"))
+    if column := named.get("--per") or named.get("--time"):
+        repeats = [_fixed_folds(rows.frame, column, folding, spelling, groups)]
+    else:
+        repeats = _dealt_folds(rows, named.get("--stratify"), folding, groups, run)
     write_table(run.out, _tables(rows.keys, repeats, groups, folding))
     sizes = np.concatenate([np.bincount(of_row) for of_row in repeats])
     n_folds = sizes.size // len(repeats)
     kind = "time fold" if folding.is_ordered else "fold"
     least = f"{sizes.min():,} to " if sizes.min() < sizes.max() else ""
-    log.info("%s of %s%s.", counted(n_folds, kind), least, counted(sizes.max(), "row"))
+    journal.note(f"{counted(n_folds, kind)} of {least}{counted(sizes.max(), 'row')}.")
     if run.json:
         summary = {"rows": len(rows.keys), "folds": n_folds, "repeats": len(repeats)}
         summary["ordered"] = folding.is_ordered
-        print_json(summary | {"sizes": sizes.tolist(), "warnings": warnings})
+        print_json(summary | {"sizes": sizes.tolist(), "warnings": journal.warnings})
 
 
 def _tables(
-    keys: Keys, repeats: list[Ints], groups: Groups | None, folding: Folding
+    keys: Ids, repeats: list[Ints], groups: RowGroups | None, folding: Folding
 ) -> Iterator[Columns]:
     for number, of_row in enumerate(repeats, 1):
         fold = arrow.from_numpy(of_row.astype(np.int64) + 1)
@@ -81,34 +80,41 @@ def _tables(
 
 
 def _dealt_folds(
-    rows: DataRows, stratify: str | None, folding: Folding, groups: Groups | None, seed: int
+    rows: DataRows, stratify: str | None, folding: Folding, groups: RowGroups | None, run: Run
 ) -> list[Ints]:
     k = folding.k or DEFAULT_FOLDS
-    strata = _strata(rows.frame, stratify, k) if stratify else None
+    strata = _strata(rows.frame, stratify, k, run.journal) if stratify else None
     unused = None if groups else find_name("group", rows.frame.source.columns)
     if unused and unused != stratify:
-        log.warning("The folds ignore column %r. Pass --group to keep its groups whole.", unused)
-    dealer = Dealer(keys=rows.keys, strata=strata, groups=groups.of_row if groups else None)
-    return [dealer.deal(k, (seed, repeat)).of_row for repeat in range(folding.repeats or 1)]
+        run.journal.warn(
+            f"The folds ignore column {unused!r}. Pass --group to keep its groups whole."
+        )
+    dealer = FoldDealer(
+        id_order=partial(id_order, rows.keys),
+        strata=strata,
+        groups=groups.of_row if groups else None,
+    )
+    every = np.arange(len(rows.keys))
+    return [
+        dealer.deal(k, (run.seed, repeat), every).of_row for repeat in range(folding.repeats or 1)
+    ]
 
 
-def _strata(frame: Frame, column: str, k: int) -> Ints:
+def _strata(frame: Frame, column: str, k: int, journal: Journal) -> Ints:
     try:
         strata = number_strata(frame.as_numbers(column), k)
     except NotNumbersError:
         strata = sorted_labels(frame, column)[0] + 1
     if rare := int(np.isin(np.bincount(strata), range(1, k)).sum()):
-        log.warning(
-            "Column %r has %s with fewer than %s rows, so some folds lack them.",
-            column,
-            counted(rare, "value"),
-            k,
+        journal.warn(
+            f"Column {column!r} has {counted(rare, 'value')} with fewer than {k} rows, so some "
+            "folds lack them."
         )
     return strata
 
 
 def _fixed_folds(
-    frame: Frame, column: str, folding: Folding, spelling: Spelling, groups: Groups | None
+    frame: Frame, column: str, folding: Folding, spelling: Spelling, groups: RowGroups | None
 ) -> Ints:
     if folding.per:
         of_row = required_labels(frame, column, "value", natural=True)[0]

@@ -1,7 +1,6 @@
 """`prospicio loo`."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +12,15 @@ from prospicio_cli.files.draws.members import MemberDraws
 from prospicio_cli.files.tables.arrow import Column, from_numpy, from_texts
 from prospicio_cli.files.tables.atomic import check_outputs
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
-from prospicio_cli.report.shared.messages import collected_warnings, progress
+from prospicio_cli.journal import Advance, Journal
 from prospicio_cli.report.terminal.loo import loo_text
 from prospicio_cli.report.terminal.summary import print_json
-from prospicio_cli.settings import Run, Spelling
+from prospicio_cli.settings.reading import Spelling
+from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.loo import LeaveOneOut, pointwise, standard_error_of_sum
 from prospicio_cli.stats.draws.psis import HIGHEST_K, k_threshold, psis_blocks
 from prospicio_cli.stats.parallel import ordered_map
-from prospicio_cli.workflows.resources import use_cpus
-
-log = logging.getLogger(__name__)
 
 # Stan's methods that write draws from an approximation, or no draws at all.
 _NOT_SAMPLING = ("variational", "pathfinder", "laplace", "optimize")
@@ -40,14 +37,15 @@ def run_loo(
 ) -> dict[str, LeaveOneOut]:
     """r_eff: None to estimate it from the chains."""
     run.require_room_for_table()
-    use_cpus(run.jobs)
-    with collected_warnings() as warnings:
-        members = MemberDraws(arguments, parameter, "log_lik", spelling)
-        _check_outputs(members, run.out, diagnostics)
-        with progress("Leaving rows out") as advance:
-            results = {name: _estimate(members, name, r_eff, advance) for name in members.files}
-        for name, result in results.items():
-            _warn_of_high_k(name, result, members.ids)
+    journal = run.journal
+    members = MemberDraws(arguments, parameter, "log_lik", spelling, journal)
+    _check_outputs(members, run.out, diagnostics)
+    with journal.progress("Leaving rows out") as advance:
+        results = {
+            name: _estimate(members, name, r_eff, advance, journal) for name in members.files
+        }
+    for name, result in results.items():
+        _warn_of_high_k(name, result, members.ids, journal)
     ids = from_texts(members.ids)
     if diagnostics:
         write_table(diagnostics, (_diagnostics(ids, *member) for member in results.items()))
@@ -55,11 +53,11 @@ def run_loo(
     best = max(results.values(), key=lambda result: result.elpd.sum())
     summaries = {name: _summary(result, best, members.ids) for name, result in results.items()}
     if run.json:
-        print_json({"rows": len(ids), "members": summaries, "warnings": warnings})
+        print_json({"rows": len(ids), "members": summaries, "warnings": journal.warnings})
     elif run.out:
         print(loo_text(summaries))
     else:
-        log.info("%s", loo_text(summaries))
+        journal.note(loo_text(summaries))
     return results
 
 
@@ -72,7 +70,7 @@ def _check_outputs(members: MemberDraws, out: Path | None, diagnostics: Path | N
 
 
 def _estimate(
-    members: MemberDraws, name: str, r_eff: float | None, advance: Callable[[float], None]
+    members: MemberDraws, name: str, r_eff: float | None, advance: Advance, journal: Journal
 ) -> LeaveOneOut:
     draws, n_rows = members.read(name), len(members.ids)
     chains = draws.chain_lengths
@@ -82,9 +80,9 @@ def _estimate(
             fix="Give a sample from the posterior, with one line for each draw.",
         )
     source = f" in {counted(len(chains), 'chain')}" if chains else ""
-    log.info("%s: %s%s, %s.", name, counted(len(draws), "draw"), source, counted(n_rows, "row"))
+    journal.note(f"{name}: {counted(len(draws), 'draw')}{source}, {counted(n_rows, 'row')}.")
     if (method := members.files[name][0].settings.get("method")) in _NOT_SAMPLING:
-        log.warning("%r comes from Stan's %s method; its error is not corrected.", name, method)
+        journal.warn(f"{name!r} comes from Stan's {method} method; its error is not corrected.")
 
     def estimate(rows: slice) -> Floats:
         return pointwise(draws.of_rows(rows), chains, r_eff)
@@ -106,18 +104,15 @@ def _estimate(
     )
 
 
-def _warn_of_high_k(name: str, result: LeaveOneOut, ids: Sequence[str]) -> None:
+def _warn_of_high_k(name: str, result: LeaveOneOut, ids: Sequence[str], journal: Journal) -> None:
     if (rows := result.unreliable).size:
-        log.warning(
-            "%r has Pareto k above %.2f in %s, where its log density is unreliable and "
-            "probably too high: id %s. %s",
-            name,
-            k_threshold(result.n_draws),
-            counted(rows.size, "row"),
-            listed(ids[row] for row in rows),
-            "More draws may help."
-            if result.pareto_k.max() <= HIGHEST_K or result.n_draws < 100
-            else "Refit without those rows, or use K-fold log densities.",
+        advice = "Refit without those rows, or use K-fold log densities."
+        if result.pareto_k.max() <= HIGHEST_K or result.n_draws < 100:
+            advice = "More draws may help."
+        journal.warn(
+            f"{name!r} has Pareto k above {k_threshold(result.n_draws):.2f} in "
+            f"{counted(rows.size, 'row')}, where its log density is unreliable and probably too "
+            f"high: id {listed(ids[row] for row in rows)}. {advice}"
         )
 
 

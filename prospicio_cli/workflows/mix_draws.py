@@ -1,84 +1,87 @@
 """`prospicio predict --mix-draws`."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from prospicio_cli.ensemble.model.record import Fit, Result
+from prospicio_cli.ensemble.fitting.applying import require_covariates
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.predictor import require_weights
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.draws.join import join_to_draws
 from prospicio_cli.files.draws.members import Draws, MemberDraws
-from prospicio_cli.files.fit_file import load_fit
-from prospicio_cli.files.joins.merging import merge_labels
+from prospicio_cli.files.fit_file import open_fit
+from prospicio_cli.files.joins.merging import role_labels
 from prospicio_cli.files.joins.rows import Rows
 from prospicio_cli.files.tables.arrow import from_numpy
 from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import TABLE_FORMATS, output_format, write_array, write_table
-from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.files.values.covariates import read_covariates
+from prospicio_cli.journal import Journal
 from prospicio_cli.report.terminal.summary import print_json
-from prospicio_cli.settings import Reading, Run, only_with, refuse_if
+from prospicio_cli.settings.checks import only_with, refuse_if
+from prospicio_cli.settings.reading import InputOptions, given_options
+from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.base.covariates import Covariates, take_covariates
 from prospicio_cli.stats.draws.mixing import choose_members
+from prospicio_cli.stats.folds.folds import rows_by_code
 from prospicio_cli.stats.parallel import slices
-from prospicio_cli.workflows.reading_options import given_options
-from prospicio_cli.workflows.resources import use_cpus
-from prospicio_cli.workflows.varying_weights import Weigher
-
-log = logging.getLogger(__name__)
 
 _FOR_A_TABLE = {"PRED", "--covariates", "--id", "--by", "--where"}
 _BATCH_VALUES = 1 << 18
 
 
 def run_mix_draws(
-    fit_path: Path, draws: Sequence[str], parameter: str | None, reading: Reading, run: Run
+    fit_path: Path, draws: Sequence[str], parameter: str | None, reading: InputOptions, run: Run
 ) -> None:
     """draws: NAME=GLOB for each member with weight. The output is draws by rows, as they are."""
     run.require_room_for_table()
-    use_cpus(run.jobs)
-    fit = load_fit(fit_path)
-    _require_a_mixture(fit)
-    with collected_warnings() as warnings:
-        table = _open_table(fit, reading)
-        given = MemberDraws(draws, parameter, "y_rep", reading.spelling)
-        check_output(run.out, [fit_path, *given.paths(), *([table.path] if table else [])])
-        extension = output_format(run.out, (*TABLE_FORMATS, ".npy"))
-        rows = join_to_draws(given.ids, table, fit.layout, reading) if table else None
-        weights = _weights(fit, rows, len(given.ids))
-        _require_members(fit, weights, given)
-        members = [given.read(name) for name in weights]
+    ensemble, journal = open_fit(fit_path, None), run.journal
+    fit = ensemble.record
+    _require_a_mixture(ensemble)
+    table = _open_table(fit, reading)
+    given = MemberDraws(draws, parameter, "y_rep", reading.spelling, journal)
+    check_output(run.out, [fit_path, *given.paths(), *([table.path] if table else [])])
+    extension = output_format(run.out, (*TABLE_FORMATS, ".npy"))
+    rows = join_to_draws(given.ids, table, fit.layout, reading, journal) if table else None
+    weights = _weights(ensemble, rows, len(given.ids), journal)
+    _require_members(fit, weights, given)
+    members = [given.read(name) for name in weights]
     n_draws, n_rows, rng = min(map(len, members)), len(given.ids), np.random.default_rng(run.seed)
     if n_draws < max(map(len, members)):
-        log.info("The members' numbers of draws differ, so the mixture has the smallest.")
+        journal.note("The members' numbers of draws differ, so the mixture has the smallest.")
     chosen = choose_members(np.stack(list(weights.values())), n_draws, rng)
     if run.out and extension == ".npy":
         write_array(run.out, _mixed(members, chosen, rng))
     else:
         _write_draws_table(run.out, given.columns, n_draws, _mixed(members, chosen, rng))
-    log.info("Mixed %s of %s.", counted(n_draws, "draw"), counted(n_rows, "row"))
+    journal.note(f"Mixed {counted(n_draws, 'draw')} of {counted(n_rows, 'row')}.")
     if run.json:
         shares = {name: float(np.mean(chosen == member)) for member, name in enumerate(weights)}
-        print_json({"rows": n_rows, "draws": n_draws, "shares": shares, "warnings": warnings})
+        print_json(
+            {"rows": n_rows, "draws": n_draws, "shares": shares, "warnings": journal.warnings}
+        )
 
 
-def _require_a_mixture(fit: Fit) -> None:
-    if fit.options.method in ("median", "committee", "linear"):
+def _require_a_mixture(ensemble: Ensemble) -> None:
+    if not ensemble.is_mixture:
         raise InputError(
-            f"A {fit.options.method} fit is not a mixture, so there is none to draw from.",
+            f"A {ensemble.method.name} fit is not a mixture, so there is none to draw from.",
             fix="Fit with --method stack, or another method whose weights sum to 1.",
         )
-    if fit.by_variable:
+    if ensemble.record.by_variable:
         raise InputError(
             "The fit has weights for each response, and draws do not say which they are of.",
             fix="Fit one response at a time, or leave out --by variable.",
         )
 
 
-def _open_table(fit: Fit, reading: Reading) -> Source | None:
+def _open_table(fit: FitRecord, reading: InputOptions) -> Source | None:
     """The table that each row's weights come from, if they vary."""
     varies = bool(fit.groups or fit.hierarchy)
     for flag in given_options(reading):
@@ -95,38 +98,30 @@ def _open_table(fit: Fit, reading: Reading) -> Source | None:
     return open_source(paths[0], reading.spelling) if varies else None
 
 
-def _weights(fit: Fit, rows: Rows | None, n_rows: int) -> dict[str, Floats]:
+def _weights(
+    ensemble: Ensemble, rows: Rows | None, n_rows: int, journal: Journal
+) -> dict[str, Floats]:
     """Each member's weight in each row, if it has any."""
-    names = [member.name for member in fit.overall.members]
-
-    def of_result(result: Result) -> list[float]:
-        weights = {member.name: member.weight for member in result.members}
-        return [weights.get(name, 0.0) for name in names]
-
-    if rows and fit.hierarchy:
-        (weights,) = Weigher(fit)(rows, rows.pieces)
-    else:
-        by_group = np.array([of_result(result) for result in fit.results.values()]).T
-        weights = by_group[:, _groups(fit, rows) if rows else np.zeros(n_rows, dtype=np.intp)]
-    return {name: row for name, row in sorted(zip(names, weights, strict=True)) if row.any()}
-
-
-def _groups(fit: Fit, rows: Rows) -> Ints:
-    merged = merge_labels(rows, rows.pieces, "by")
-    assert merged is not None
-    codes, labels = merged[0], [*merged[1], ""]
-    places = {label: place for place, label in enumerate(fit.groups)}
-    groups: Ints = np.array([places.get(label, -1) for label in labels])[codes]
-    if groups[row := int(groups.argmin())] < 0:
-        raise InputError(
-            f"{rows.pieces[0].frame.source.name}: {rows.describe(row)} has {fit.layout.by} "
-            f"{labels[codes[row]]!r}, and the fit has weights only for {listed(fit.groups)}.",
-            fix="Correct it, or fit without --by.",
-        )
-    return groups
+    fit = ensemble.record
+    covariates: Covariates = ()
+    codes, labels = np.zeros(n_rows, dtype=np.intp), [""]
+    if rows and ensemble.coding:
+        covariates = read_covariates(rows, rows.files, fit.layout, ensemble.coding)
+    elif rows and (by := role_labels(rows, rows.files, "by", list(fit.groups))):
+        name = rows.files[0].frame.source.name
+        require_weights(ensemble, *by, lambda row: f"{name}: {rows.describe(row)}")
+        codes, labels = by[0].astype(np.intp), by[1]
+    weights = {member: np.zeros(n_rows) for member in sorted(fit.members)}
+    for label, own in zip(labels, rows_by_code(codes, len(labels)), strict=True):
+        if own.size:
+            combiner, at = ensemble.combiners[label], take_covariates(covariates, own)
+            require_covariates(combiner, at, journal)
+            for member, row in zip(combiner.used, combiner.at(at).row_weights, strict=True):
+                weights[member][own] = row
+    return {member: row for member, row in weights.items() if row.any()}
 
 
-def _require_members(fit: Fit, weights: dict[str, Floats], given: MemberDraws) -> None:
+def _require_members(fit: FitRecord, weights: dict[str, Floats], given: MemberDraws) -> None:
     names = [member.name for member in fit.overall.members]
     if unknown := [name for name in given.files if name not in names]:
         raise InputError(

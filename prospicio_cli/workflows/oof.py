@@ -1,6 +1,5 @@
 """`prospicio oof`."""
 
-import logging
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,24 +25,23 @@ from prospicio_cli.files.tables.atomic import check_outputs
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
 from prospicio_cli.files.values.classes import default_positive
-from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.journal import Journal
 from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.runner.last_run import LastRun
 from prospicio_cli.runner.members.member import Member
 from prospicio_cli.runner.members.models_file import read_models
 from prospicio_cli.runner.runner import Runner, StillQueued, note_tasks, require_task_room
 from prospicio_cli.runner.tasks.tasks import Job, NewSplit
-from prospicio_cli.settings import Reading, Run, only_with
+from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Execution, NewData, Oof
+from prospicio_cli.settings.reading import InputOptions
+from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.folds.making import RowSplit, row_splits
-from prospicio_cli.workflows.resources import use_cpus
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class _Plan:
+class _OofJob:
     file: DataFile
     members: Sequence[Member]
     splits: list[RowSplit]
@@ -52,43 +50,43 @@ class _Plan:
     new_front: Columns = ()
 
 
-def run_oof(reading: Reading, oof: Oof, execution: Execution, new: NewData, run: Run) -> None:
-    use_cpus(run.jobs)
+def run_oof(reading: InputOptions, oof: Oof, execution: Execution, new: NewData, run: Run) -> None:
     if execution.models is None:
         raise InputError("oof needs --models.", fix="Give a TOML file of members; see --help.")
     run.require_room_for_table()
     members = read_models(execution.models, reading.use, reading.drop)
-    inputs = Inputs(reading)
+    inputs, journal = Inputs(reading, run.journal), run.journal
     new_source = None if new.path is None else inputs.open(new.path)
     outputs = [path for path in (new.out, run.out) if path]
     for path in outputs:
         output_format(path)
     code = [path for member in members for path in member.files]
     check_outputs(outputs, [*inputs.paths(), execution.models, *code])
-    with collected_warnings() as warnings, Runner(execution, run) as runner:
+    with Runner(execution, run) as runner:
         asked = reading, oof, new, run.seed, members
         last = LastRun(runner.work, asked, inputs.sources, outputs) if run.out else None
         if summary := last and last.recall():
-            summary = _repeated(summary)
+            summary = _repeated(summary, journal)
         else:
             plan = _plan(inputs, new_source, members, oof, runner, run.seed)
-            summary = _carry_out(plan, runner, run.out, new.out) | {"warnings": warnings}
+            summary = _carry_out(plan, runner, run.out, new.out, journal)
+            summary["warnings"] = journal.warnings
             # A run that waited on Slurm may have warned of lost jobs, which is no news later.
             on_cluster = execution.executor == "slurm" and runner.n_reused < len(runner.keys)
             if last and not on_cluster:
                 last.save(runner.keys, summary)
     if advice := summary.pop("advice"):
-        log.info("Pass on to stack: %s", advice)
+        journal.note(f"Pass on to stack: {advice}")
     if run.json:
         print_json(summary)
 
 
-def _repeated(summary: dict[str, Any]) -> dict[str, Any]:
+def _repeated(summary: dict[str, Any], journal: Journal) -> dict[str, Any]:
     """Says again what the last run said, since nothing has changed."""
     for warning in summary["warnings"]:
-        log.warning("%s", warning)
-    note_tasks(summary["tasks"], summary["tasks"])
-    log.info("The output is up to date, with %s.", counted(summary["rows"], "row"))
+        journal.warn(warning)
+    note_tasks(summary["tasks"], summary["tasks"], journal)
+    journal.note(f"The output is up to date, with {counted(summary['rows'], 'row')}.")
     return summary | {"tasks_reused": summary["tasks"]}
 
 
@@ -99,23 +97,23 @@ def _plan(
     oof: Oof,
     runner: Runner,
     seed: int,
-) -> _Plan:
+) -> _OofJob:
     file = read_data(inputs, [m.features for m in members], lambda: runner.check(members))
     if not file.repeats:
         file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (seed, 0))])
-        log.info("No folds were given, so %s were made.", DEFAULT_FOLDS)
+        inputs.journal.note(f"No folds were given, so {DEFAULT_FOLDS} were made.")
     splits, carried = _splits(file, oof, members), _carried(file, oof.keep)
     front = [*id_columns(file.rows.keys), *known_columns(file)]
     front = _with(front, kept_columns(file.rows, carried))
     _require_own_names(front, [member.name for member in members], file.data.outcome.outputs)
-    plan = _Plan(file=file, members=members, splits=splits, front=front)
+    plan = _OofJob(file=file, members=members, splits=splits, front=front)
     if new_source is None:
         return plan
     new_rows, table = read_new_data(new_source, file, inputs.reading.layout)
     # New rows have no use for weights, and may lack what is known only afterwards.
     present = [name for name in carried if find_column(name, new_source.columns)]
     if absent := [name for name in oof.keep if name not in present]:
-        log.warning("%s has no column %s to keep.", new_source.name, listed(absent))
+        inputs.journal.warn(f"{new_source.name} has no column {listed(absent)} to keep.")
     return replace(
         plan,
         final=[NewSplit(label="test data", train=np.arange(len(file.data.table)), test=table)],
@@ -124,14 +122,14 @@ def _plan(
 
 
 def _carry_out(
-    plan: _Plan, runner: Runner, out: Path | None, new_out: Path | None
+    plan: _OofJob, runner: Runner, out: Path | None, new_out: Path | None, journal: Journal
 ) -> dict[str, Any]:
     data, splits, names = plan.file.data, plan.splits, [member.name for member in plan.members]
     queued, n_written = 0, None
     try:
         [predicted] = runner.predict([Job(data, plan.members, [*splits, *plan.final])])
     except StillQueued as still:
-        log.warning("Nothing is written yet: %s", still)
+        journal.warn(f"Nothing is written yet: {still}")
         queued = still.tasks
     else:
         rows, values = _averaged(splits, predicted[: len(splits)], len(data.table))
@@ -142,8 +140,8 @@ def _carry_out(
             write_table(new_out, [[*plan.new_front, *new_columns]], metadata)
         write_table(out, [front + member_columns(names, data.outcome, values)], metadata)
         if left_out := len(data.table) - n_written:
-            log.info("Left out: %s of the first time folds.", counted(left_out, "row"))
-        log.info("Wrote %s.", counted(n_written, "row"))
+            journal.note(f"Left out: {counted(left_out, 'row')} of the first time folds.")
+        journal.note(f"Wrote {counted(n_written, 'row')}.")
     return {
         "finished": not queued,
         "response": data.outcome.response,

@@ -1,6 +1,5 @@
 """`prospicio report`."""
 
-import logging
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,20 +8,18 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.tables.atomic import whole_output
 from prospicio_cli.files.tables.writer import output_format
+from prospicio_cli.journal import Journal
 from prospicio_cli.report.shared.content import Content
-from prospicio_cli.report.shared.messages import collected_warnings
 from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.report.terminal.weights import INTERVAL
-from prospicio_cli.settings import Reading, Run, Spelling, only_with
+from prospicio_cli.settings.checks import only_with
+from prospicio_cli.settings.reading import InputOptions, Spelling, given_options
+from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.hstack.curves import weight_curves
-from prospicio_cli.workflows.reading_options import given_options
 from prospicio_cli.workflows.report_evidence import gather_evidence
-from prospicio_cli.workflows.resources import use_cpus
-
-log = logging.getLogger(__name__)
 
 
-def run_report(path: Path, reading: Reading, run: Run, *, cells: str | None = None) -> None:
+def run_report(path: Path, reading: InputOptions, run: Run, *, cells: str | None = None) -> None:
     if run.out is None:
         raise InputError("A report is written to a file.", fix="Add -o report.html, .svg or .png.")
     extension = output_format(run.out, (".html", ".svg", ".png"))
@@ -36,32 +33,31 @@ def run_report(path: Path, reading: Reading, run: Run, *, cells: str | None = No
     only_with("--cells", cells, "prediction files", bool(reading.paths))
     spelt = reading.spelling != Spelling() or None
     only_with("An option for text files", spelt, "prediction files", bool(reading.paths))
-    use_cpus(run.jobs)
-    content = Content(name=path.name, fit=open_fit(path, run.out), evidence=None)
+    ensemble, journal = open_fit(path, run.out), run.journal
+    content = Content(name=path.name, fit=ensemble.record, evidence=None)
     if hierarchy := content.fit.hierarchy:
         curves = weight_curves(hierarchy.coding, hierarchy.unpacked(), INTERVAL)
         content = replace(content, curves=tuple(curves))
-    with collected_warnings() as warnings:
-        if reading.paths:
-            content = replace(
-                content, evidence=gather_evidence(content.fit, reading, cells, run.out)
-            )
-        drawn = _drawn(content, extension)
+    if reading.paths:
+        content = replace(
+            content, evidence=gather_evidence(ensemble, reading, cells, run.out, journal)
+        )
+    drawn = _drawn(content, extension, journal)
     with whole_output(run.out) as file:
         file.write(drawn)
-    log.info("Wrote %s.", run.out)
+    journal.note(f"Wrote {run.out}.")
     if run.json:
-        print_json(_summary(content) | {"warnings": warnings})
+        print_json(_summary(content) | {"warnings": journal.warnings})
 
 
-def _drawn(content: Content, extension: str) -> bytes:
+def _drawn(content: Content, extension: str, journal: Journal) -> bytes:
     from prospicio_cli.report.html.page import page  # These load matplotlib, an optional extra.
     from prospicio_cli.report.plots.canvas import render
     from prospicio_cli.report.plots.weights import draw_main
 
     if extension == ".html":
         return page(content).encode()
-    return render(lambda figure: draw_main(figure, content), extension)
+    return render(lambda figure: draw_main(figure, content), extension, journal=journal)
 
 
 def _summary(content: Content) -> dict[str, object]:

@@ -1,14 +1,25 @@
 """`prospicio weights`."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.applying import require_covariates
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.files.fit_file import open_fit
+from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.tables.arrow import from_numpy
+from prospicio_cli.files.tables.atomic import check_output
+from prospicio_cli.files.tables.opening import open_source
+from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, write_table
+from prospicio_cli.files.values.covariate_table import covariate_batches
+from prospicio_cli.files.values.covariates import read_covariates
 from prospicio_cli.report.terminal.hstack import coefficients_columns, hstack_summary, hstack_text
 from prospicio_cli.report.terminal.summary import fit_summary, print_json
 from prospicio_cli.report.terminal.weights import (
@@ -18,8 +29,9 @@ from prospicio_cli.report.terminal.weights import (
     weights_columns,
     weights_text,
 )
-from prospicio_cli.settings import Run, Spelling, only_with, refuse_if
-from prospicio_cli.workflows.weights_at import write_weights_at
+from prospicio_cli.settings.checks import BETWEEN_0_AND_1, only_with, refuse_if
+from prospicio_cli.settings.reading import Spelling
+from prospicio_cli.settings.run import Run
 
 
 def run_weights(
@@ -33,17 +45,19 @@ def run_weights(
     id_columns: tuple[str, ...],
     spelling: Spelling,
 ) -> None:
-    fit = open_fit(path, run.out)
-    only_with("--thresholds", thresholds or None, "a committee", fit.options.method == "committee")
+    BETWEEN_0_AND_1.require("interval", interval)
+    ensemble = open_fit(path, run.out)
+    fit, members = ensemble.record, [m for r in ensemble.record.results.values() for m in r.members]
+    only_with("--thresholds", thresholds or None, "a committee", any(m.thresholds for m in members))
     only_with("--id", id_columns, "--at", at is not None)
     only_with("An option for text files", spelling != Spelling() or None, "--at", at is not None)
     only_with("--at", at, "an hstack fit", fit.hierarchy is not None)
     only_with("--coefficients", coefficients or None, "an hstack fit", fit.hierarchy is not None)
     refuse_if(at is not None and coefficients, "--at and --coefficients exclude each other.")
-    has_draws = bool(fit.hierarchy or fit.options.bag or fit.options.method == "bayes")
+    has_draws = any(member.quantiles for member in members)
     only_with("--interval", interval, "a fit by hstack, --bag or --method bayes", has_draws)
     if at is not None:
-        write_weights_at(fit, run, at, interval, id_columns, spelling)
+        _write_weights_at(ensemble, run, open_source(at, spelling), interval, id_columns)
         return
     hierarchy, level = fit.hierarchy, interval or INTERVAL
     if hierarchy and coefficients:
@@ -64,9 +78,42 @@ def run_weights(
         print_json(summary)
 
 
-def _coefficients(fit: Fit, hierarchy: Hierarchy, level: float) -> Columns:
+def _coefficients(fit: FitRecord, hierarchy: Hierarchy, level: float) -> Columns:
     sampled = {row.member for row in hierarchy.coefficients}
     free = [member in sampled for member in fit.members]
     draws = hierarchy.unpacked()[free, : 1 + len(hierarchy.coding.terms)]
     bounds = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=2)
     return coefficients_columns(hierarchy, bounds.reshape(2, -1))
+
+
+def _write_weights_at(
+    ensemble: Ensemble,
+    run: Run,
+    source: Source,
+    interval: float | None,
+    id_columns: tuple[str, ...],
+) -> None:
+    run.require_room_for_table()
+    check_output(run.out, [source.path])
+    mixture, layout, written = ensemble.combiners[""], ensemble.record.layout, 0
+    assert isinstance(mixture, VaryingMixture)
+
+    def batches() -> Iterator[Columns]:
+        nonlocal written
+        for rows in covariate_batches(source, layout, id_columns):
+            covariates = read_covariates(rows, rows.files, layout, mixture.coding)
+            require_covariates(mixture, covariates, run.journal)
+            weights = mixture.weights_at(covariates, interval)
+            written += rows.count
+            yield [
+                *written_ids(rows).parts.items(),
+                *(
+                    (member + suffix, from_numpy(values[position]))
+                    for suffix, values in zip(("", ":lower", ":upper"), weights, strict=False)
+                    for position, member in enumerate(mixture.used)
+                ),
+            ]
+
+    write_table(run.out, batches())
+    if run.json:
+        print_json({"rows": written, "warnings": run.journal.warnings})

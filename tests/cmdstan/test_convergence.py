@@ -4,14 +4,13 @@ import pytest
 
 from prospicio_cli.cmdstan.convergence import Diagnostics, require_convergence
 from prospicio_cli.errors import UntrustedError
-from prospicio_cli.report.shared.messages import collected_warnings
+from prospicio_cli.journal import Journal
 
 
 def judge(max_rhat=1.01, min_ess_bulk=100, divergences=0):
     found = Diagnostics(algorithm="nuts", draws=4000, **locals())
-    with collected_warnings() as warnings:
-        require_convergence(found, allowed=False, fix="")
-    return warnings
+    require_convergence(found, journal := Journal(), allowed=False, fix="")
+    return list(journal.warnings)
 
 
 def test_draws_at_the_thresholds_pass_in_silence():

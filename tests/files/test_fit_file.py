@@ -10,8 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prospicio_cli.files.fit_file import load_fit, save_fit
-from prospicio_cli.settings import Reading, Recipe, Run, Scoring
-from prospicio_cli.workflows.stack import run_stack
 
 STORED = Path(__file__).parents[1] / "stored_fits"
 names = st.text(st.characters(codec="utf-8", exclude_categories=["C", "Z"]), max_size=6).map(
@@ -31,12 +29,12 @@ def test_a_fit_survives_save_and_load(cli, write, members, method, seed):
     if lpd := method == "pseudo-bma":
         values[0, 0] = -np.inf
     write("p.csv", dict(zip(members, values, strict=True)), y=[0, 1] * 6, fold=[1, 2, 3] * 4)
-    run = Run(out=Path("fit.json"))
-    fit = run_stack(Reading(paths=("p.csv",), lpd=lpd), Recipe(method=method), Scoring(), run)
-    assert load_fit(run.out) == fit
+    summary = cli.stack("p.csv", "--method", method, *["--lpd"] * lpd)
+    fit = load_fit(Path("fit.json"))
+    assert cli("weights", "fit.json", "--json").json == summary
     assert [member.name for member in fit.overall.members] == members
-    save_fit(load_fit(run.out), Path("again.json"))
-    assert Path("again.json").read_bytes() == run.out.read_bytes()
+    save_fit(fit, Path("again.json"))
+    assert Path("again.json").read_bytes() == Path("fit.json").read_bytes()
 
 
 @pytest.mark.parametrize("fit", sorted(STORED.glob("*/*.json")), ids=lambda path: path.stem)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.reading import DataArgument, IdOption
-from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, once_each, option
+from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, declare, once_each
 from prospicio_cli.settings.oof import Folding
 
 _RANDOM = "Random folds"
@@ -12,23 +12,23 @@ _FIXED = "Folds from a column"
 
 
 def _folding(
-    k: Annotated[int | None, option(_RANDOM, "K", "How many folds. Default: 5.", min=2)] = None,
+    k: Annotated[int | None, declare(_RANDOM, "K", "How many folds. Default: 5.", min=2)] = None,
     stratify: Annotated[
-        str | None, option(_RANDOM, "COL", "Spread its classes, or its range, evenly.")
+        str | None, declare(_RANDOM, "COL", "Spread its classes, or its range, evenly.")
     ] = None,
-    group: Annotated[str | None, option(_RANDOM, "COL", "Keep each group in one fold.")] = None,
+    group: Annotated[str | None, declare(_RANDOM, "COL", "Keep each group in one fold.")] = None,
     repeats: Annotated[
-        int | None, option(_RANDOM, "R", "Deal the rows R times.", min=1, max=1000)
+        int | None, declare(_RANDOM, "R", "Deal the rows R times.", min=1, max=1000)
     ] = None,
-    per: Annotated[str | None, option(_FIXED, "COL", "One fold for each value.")] = None,
+    per: Annotated[str | None, declare(_FIXED, "COL", "One fold for each value.")] = None,
     time: Annotated[
-        str | None, option(_FIXED, "COL", "Dates or numbers, cut into ordered chunks.")
+        str | None, declare(_FIXED, "COL", "Dates or numbers, cut into ordered chunks.")
     ] = None,
     period: Annotated[
-        str | None, option(_FIXED, "P", "A chunk: a number, 7d, week, month, quarter or year.")
+        str | None, declare(_FIXED, "P", "A chunk: a number, 7d, week, month, quarter or year.")
     ] = None,
     unordered: Annotated[
-        bool, option(_FIXED, None, "Write the chunks as plain folds.", "--unordered")
+        bool, declare(_FIXED, None, "Write the chunks as plain folds.", "--unordered")
     ] = False,
 ) -> Folding:
     return Folding(

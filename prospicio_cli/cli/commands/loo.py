@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, option
+from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, declare
 from prospicio_cli.errors import InputError
 
 _DRAWS = "Draws"
@@ -31,14 +31,14 @@ def loo(
         ),
     ],
     parameter: Annotated[
-        str | None, option(_DRAWS, "NAME", "The vector of log likelihoods. Default: log_lik.")
+        str | None, declare(_DRAWS, "NAME", "The vector of log likelihoods. Default: log_lik.")
     ] = None,
     r_eff: Annotated[
         str,
-        option(_DRAWS, "X", "Relative efficiency: a number, or auto (default), from the chains."),
+        declare(_DRAWS, "X", "Relative efficiency: a number, or auto (default), from the chains."),
     ] = "auto",
     diagnostics: Annotated[
-        Path | None, option(_DRAWS, "FILE", "Also write each row's Pareto k, p_loo and r_eff.")
+        Path | None, declare(_DRAWS, "FILE", "Also write each row's Pareto k, p_loo and r_eff.")
     ] = None,
     *,
     spelling: SpellingOptions,

@@ -14,9 +14,9 @@ from prospicio_cli.cli.options.reading import (
     RoleOptions,
     UseOption,
 )
-from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, once_each, option
-from prospicio_cli.settings import Reading
+from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, declare, once_each
 from prospicio_cli.settings.oof import Oof
+from prospicio_cli.settings.reading import InputOptions
 
 DataResponse = Literal[
     "binary", "presence_absence", "continuous", "abundance", "ordinal", "count", "multiclass"
@@ -28,20 +28,20 @@ def _data(
     layout: RoleOptions,
     response: Annotated[
         DataResponse | None,
-        option(TARGETS, "KIND", "binary, continuous, abundance, ordinal, count or multiclass."),
+        declare(TARGETS, "KIND", "binary, continuous, abundance, ordinal, count or multiclass."),
     ] = None,
     positive: PositiveOption = None,
     folds: FoldsOption = None,
     missing: Annotated[
         Literal["drop-rows"] | None,
-        option(TARGETS, "RULE", "drop-rows: leave out rows with no target, weight or fold."),
+        declare(TARGETS, "RULE", "drop-rows: leave out rows with no target, weight or fold."),
     ] = None,
     use: UseOption = None,
     drop: DropOption = None,
     *,
     spelling: SpellingOptions,
-) -> Reading:
-    return Reading(
+) -> InputOptions:
+    return InputOptions(
         paths=(data,),
         layout=layout,
         spelling=spelling,
@@ -55,15 +55,15 @@ def _data(
 
 
 def oof(
-    reading: Annotated[Reading, From(_data)],
+    reading: Annotated[InputOptions, From(_data)],
     keep: Annotated[
-        list[str] | None, option(COLUMNS, "COL", "Carry it along as keep:COL. Repeatable.")
+        list[str] | None, declare(COLUMNS, "COL", "Carry it along as keep:COL. Repeatable.")
     ] = None,
     min_train: Annotated[
-        int | None, option(TARGETS, "M", "Time folds to fit on at least. Default: 1.", min=1)
+        int | None, declare(TARGETS, "M", "Time folds to fit on at least. Default: 1.", min=1)
     ] = None,
     gap: Annotated[
-        int | None, option(TARGETS, "G", "Time folds to skip before each predicted one.", min=0)
+        int | None, declare(TARGETS, "G", "Time folds to skip before each predicted one.", min=0)
     ] = None,
     *,
     execution: ExecutionOptions,

@@ -1,12 +1,12 @@
 """`stack`."""
 
-from prospicio_cli.cli.options.combining import RecipeOptions, ScoringOptions
+from prospicio_cli.cli.options.combining import CombiningOptions, ScoringOptions
 from prospicio_cli.cli.options.reading import TrainingOptions
 from prospicio_cli.cli.options.shared import RunOptions
 
 
 def stack(
-    reading: TrainingOptions, recipe: RecipeOptions, scoring: ScoringOptions, run: RunOptions
+    reading: TrainingOptions, options: CombiningOptions, scoring: ScoringOptions, run: RunOptions
 ) -> None:
     """Fit weights to out-of-fold predictions.
 
@@ -19,4 +19,4 @@ def stack(
     """
     from prospicio_cli.workflows.stack import run_stack
 
-    run_stack(reading, recipe, scoring, run)
+    run_stack(reading, options, scoring, run)

@@ -7,11 +7,10 @@ from prospicio_cli.cli.options.shared import (
     FitArgument,
     RunOptions,
     SpellingOptions,
-    between_0_and_1,
+    declare,
     once_each,
-    option,
 )
-from prospicio_cli.settings import only_with, refuse_if
+from prospicio_cli.settings.checks import only_with, refuse_if
 
 _OUTPUT = "Output"
 
@@ -20,22 +19,21 @@ def weights(
     fit: FitArgument,
     run: RunOptions,
     thresholds: Annotated[
-        bool, option(_OUTPUT, None, "A committee's cuts instead.", "--thresholds")
+        bool, declare(_OUTPUT, None, "A committee's cuts instead.", "--thresholds")
     ] = False,
     interval: Annotated[
         float | None,
-        option(
+        declare(
             _OUTPUT,
             "LEVEL",
             "Bounds, such as 0.9, for hstack, bayes or --bag.",
-            callback=between_0_and_1,
         ),
     ] = None,
     coefficients: Annotated[
-        bool, option(_OUTPUT, None, "hstack: alpha and B instead.", "--coefficients")
+        bool, declare(_OUTPUT, None, "hstack: alpha and B instead.", "--coefficients")
     ] = False,
     at: Annotated[
-        str | None, option(_OUTPUT, "FILE", "hstack: the weights at each row of these covariates.")
+        str | None, declare(_OUTPUT, "FILE", "hstack: the weights at each row of these covariates.")
     ] = None,
     id_columns: IdOption = None,
     *,
@@ -65,14 +63,14 @@ def predict(
     fit: FitArgument,
     mix_draws: Annotated[
         list[str] | None,
-        option(_OUTPUT, "NAME=GLOB", "Mix the members' predictive draws instead. Repeatable."),
+        declare(_OUTPUT, "NAME=GLOB", "Mix the members' predictive draws instead. Repeatable."),
     ] = None,
     parameter: Annotated[
-        str | None, option(_OUTPUT, "NAME", "The variable that holds the draws. Default: y_rep.")
+        str | None, declare(_OUTPUT, "NAME", "The variable that holds the draws. Default: y_rep.")
     ] = None,
     layout: Annotated[
         Literal["wide", "long"] | None,
-        option(_OUTPUT, "LAYOUT", "wide (default), or long: as a member of a long file."),
+        declare(_OUTPUT, "LAYOUT", "wide (default), or long: as a member of a long file."),
     ] = None,
     *,
     reading: CovariateReadingOptions,
@@ -102,9 +100,9 @@ def spread(
     fit: FitArgument,
     alpha: Annotated[
         float,
-        option(_OUTPUT, "A", "Bounds at level 1 - A. Default: 0.05.", callback=between_0_and_1),
+        declare(_OUTPUT, "A", "Bounds at level 1 - A. Default: 0.05."),
     ] = 0.05,
-    equal: Annotated[bool, option(_OUTPUT, None, "Weigh all members equally.", "--equal")] = False,
+    equal: Annotated[bool, declare(_OUTPUT, None, "Weigh all members equally.", "--equal")] = False,
     *,
     reading: CovariateReadingOptions,
     run: RunOptions,

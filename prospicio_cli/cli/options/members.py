@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.shared import option
+from prospicio_cli.cli.options.shared import declare
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.oof import DEFAULT_WORK, Execution, Executor, NewData, parse_seconds
 
@@ -13,25 +13,25 @@ _NEW_DATA = "New data"
 
 
 def _execution(
-    models: Annotated[Path | None, option(_MEMBERS, "FILE", "The members, in TOML.")] = None,
+    models: Annotated[Path | None, declare(_MEMBERS, "FILE", "The members, in TOML.")] = None,
     work: Annotated[
-        Path | None, option(_MEMBERS, "DIR", f"Keeps finished tasks. Default: {DEFAULT_WORK}.")
+        Path | None, declare(_MEMBERS, "DIR", f"Keeps finished tasks. Default: {DEFAULT_WORK}.")
     ] = None,
     executor: Annotated[
-        Executor | None, option(_MEMBERS, "WHERE", "local (default), or slurm for job arrays.")
+        Executor | None, declare(_MEMBERS, "WHERE", "local (default), or slurm for job arrays.")
     ] = None,
     sbatch: Annotated[
-        list[str] | None, option(_MEMBERS, "OPTIONS", 'For every array, such as "--mem=8G".')
+        list[str] | None, declare(_MEMBERS, "OPTIONS", 'For every array, such as "--mem=8G".')
     ] = None,
     no_wait: Annotated[
-        bool, option(_MEMBERS, None, "Submit and return; run it again to collect.", "--no-wait")
+        bool, declare(_MEMBERS, None, "Submit and return; run it again to collect.", "--no-wait")
     ] = False,
     time_limit: Annotated[
-        str | None, option(_MEMBERS, "TIME", "For one task: seconds, or 20m, 2h, 1d.")
+        str | None, declare(_MEMBERS, "TIME", "For one task: seconds, or 20m, 2h, 1d.")
     ] = None,
     retries: Annotated[
         int | None,
-        option(_MEMBERS, "N", "More tries for a failed task. Default: 0.", min=0, max=100),
+        declare(_MEMBERS, "N", "More tries for a failed task. Default: 0.", min=0, max=100),
     ] = None,
 ) -> Execution:
     try:
@@ -50,9 +50,9 @@ def _execution(
 
 
 def _new_data(
-    test: Annotated[str | None, option(_NEW_DATA, "FILE", "New rows to predict as well.")] = None,
+    test: Annotated[str | None, declare(_NEW_DATA, "FILE", "New rows to predict as well.")] = None,
     test_out: Annotated[
-        Path | None, option(_NEW_DATA, "PATH", "Where to write their predictions.")
+        Path | None, declare(_NEW_DATA, "PATH", "Where to write their predictions.")
     ] = None,
 ) -> NewData:
     return NewData(path=test, out=test_out)

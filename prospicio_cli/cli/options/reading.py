@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from prospicio_cli import settings
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.shared import SpellingOptions, commas, once_each, option, pairs
-from prospicio_cli.settings import Layout, Reading
+from prospicio_cli.cli.options.shared import SpellingOptions, commas, declare, once_each, pairs
+from prospicio_cli.settings.checks import refuse_if
+from prospicio_cli.settings.reading import InputOptions, Layout, Missing, ResponseName
 
 COLUMNS = "Columns"
 ROWS = "Rows and members"
@@ -17,32 +17,33 @@ TARGETS = "Targets and folds"
 DataArgument = Annotated[
     str, typer.Argument(metavar="DATA", help="A CSV, TSV, gzip or Parquet table; - for stdin.")
 ]
-UseOption = Annotated[list[str] | None, option(ROWS, "GLOB", "Only these members. Repeatable.")]
-DropOption = Annotated[list[str] | None, option(ROWS, "GLOB", "Not these members. Repeatable.")]
+UseOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Only these members. Repeatable.")]
+DropOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Not these members. Repeatable.")]
 PositiveOption = Annotated[
-    str | None, option(TARGETS, "LABEL", "The predicted class, if not 1, true or yes.")
+    str | None, declare(TARGETS, "LABEL", "The predicted class, if not 1, true or yes.")
 ]
-FoldsOption = Annotated[str | None, option(TARGETS, "FILE", "A table that holds the folds.")]
+FoldsOption = Annotated[str | None, declare(TARGETS, "FILE", "A table that holds the folds.")]
 CellsOption = Annotated[
-    str | None, option(ROWS, "FILE|auto", "The (response, fold) cells that count.")
+    str | None, declare(ROWS, "FILE|auto", "The (response, fold) cells that count.")
 ]
 CovariatesOption = Annotated[
-    str | None, option(COLUMNS, "FILE", "A table that holds hstack's covariates, if PRED does not.")
+    str | None,
+    declare(COLUMNS, "FILE", "A table that holds hstack's covariates, if PRED does not."),
 ]
 IdOption = Annotated[
-    list[str] | None, option(COLUMNS, "COL", "The row id. Repeat for a compound id.", "--id")
+    list[str] | None, declare(COLUMNS, "COL", "The row id. Repeat for a compound id.", "--id")
 ]
 
 
 def _roles(
     id_columns: IdOption = None,
-    target: Annotated[list[str] | None, option(TARGETS, "COL", "A response. Repeatable.")] = None,
-    row_weight: Annotated[str | None, option(TARGETS, "COL", "How much each row counts.")] = None,
-    fold: Annotated[str | None, option(TARGETS, "COL", "The fold of each row.")] = None,
+    target: Annotated[list[str] | None, declare(TARGETS, "COL", "A response. Repeatable.")] = None,
+    row_weight: Annotated[str | None, declare(TARGETS, "COL", "How much each row counts.")] = None,
+    fold: Annotated[str | None, declare(TARGETS, "COL", "The fold of each row.")] = None,
     time_fold: Annotated[
-        str | None, option(TARGETS, "COL", "Folds that are ordered in time.")
+        str | None, declare(TARGETS, "COL", "Folds that are ordered in time.")
     ] = None,
-    group: Annotated[str | None, option(TARGETS, "COL", "Rows that belong in one fold.")] = None,
+    group: Annotated[str | None, declare(TARGETS, "COL", "Rows that belong in one fold.")] = None,
 ) -> Layout:
     return Layout(
         id=once_each(id_columns),
@@ -66,54 +67,54 @@ def _reading(
         ),
     ] = None,
     member: Annotated[
-        str | None, option(COLUMNS, "COL", "Names the member, in a long file.")
+        str | None, declare(COLUMNS, "COL", "Names the member, in a long file.")
     ] = None,
     value: Annotated[
-        str | None, option(COLUMNS, "COL", "The predictions, in a long file or a member's own.")
+        str | None, declare(COLUMNS, "COL", "The predictions, in a long file or a member's own.")
     ] = None,
     variable: Annotated[
-        str | None, option(COLUMNS, "COL", "Names the response or class, in a long file.")
+        str | None, declare(COLUMNS, "COL", "Names the response or class, in a long file.")
     ] = None,
     quantile: Annotated[
-        str | None, option(COLUMNS, "COL", "Holds the quantile level, in a long file.")
+        str | None, declare(COLUMNS, "COL", "Holds the quantile level, in a long file.")
     ] = None,
     by: Annotated[
         str | None,
-        option(COLUMNS, "COL", "One set of weights per value; 'variable' for one per response."),
+        declare(COLUMNS, "COL", "One set of weights per value; 'variable' for one per response."),
     ] = None,
     class_prefix: Annotated[
-        str | None, option(COLUMNS, "TEXT", "What precedes the label in class columns.")
+        str | None, declare(COLUMNS, "TEXT", "What precedes the label in class columns.")
     ] = None,
     classes: Annotated[
-        list[str] | None, option(COLUMNS, "LABEL=COL", "A class's column. Repeatable.", "--class")
+        list[str] | None, declare(COLUMNS, "LABEL=COL", "A class's column. Repeatable.", "--class")
     ] = None,
     response: Annotated[
-        settings.ResponseName | None,
-        option(
+        ResponseName | None,
+        declare(
             COLUMNS,
             "KIND",
             "What is predicted: binary, continuous, abundance, ordinal, count, multiclass "
             "or quantile.",
         ),
     ] = None,
-    lpd: Annotated[bool, option(COLUMNS, None, "The values are log densities.", "--lpd")] = False,
+    lpd: Annotated[bool, declare(COLUMNS, None, "The values are log densities.", "--lpd")] = False,
     use: UseOption = None,
     drop: DropOption = None,
     where: Annotated[
-        list[str] | None, option(ROWS, "COL=V1,V2", "Only these rows, in each file that has COL.")
+        list[str] | None, declare(ROWS, "COL=V1,V2", "Only these rows, in each file that has COL.")
     ] = None,
     missing: Annotated[
-        settings.Missing | None,
-        option(ROWS, "RULE", "For gaps: drop-rows, drop-members, or rescale (when predicting)."),
+        Missing | None,
+        declare(ROWS, "RULE", "For gaps: drop-rows, drop-members, or rescale (when predicting)."),
     ] = None,
     *,
     spelling: SpellingOptions,
-) -> Reading:
-    settings.refuse_if(
+) -> InputOptions:
+    refuse_if(
         quantile is not None and (variable is not None or response not in (None, "quantile")),
         "--quantile goes with neither --variable nor another --response.",
     )
-    return Reading(
+    return InputOptions(
         paths=tuple(paths or ()),
         layout=replace(
             roles,
@@ -137,27 +138,29 @@ def _reading(
 
 
 def _with_covariates(
-    reading: Annotated[Reading, From(_reading)],
+    reading: Annotated[InputOptions, From(_reading)],
     covariates: CovariatesOption = None,
-) -> Reading:
+) -> InputOptions:
     return replace(reading, covariates=covariates)
 
 
-CovariateReadingOptions = Annotated[Reading, From(_with_covariates)]
+CovariateReadingOptions = Annotated[InputOptions, From(_with_covariates)]
 
 
 def _training(
-    reading: Annotated[Reading, From(_reading)],
-    truth: Annotated[str | None, option(TARGETS, "FILE", "A table that holds the targets.")] = None,
+    reading: Annotated[InputOptions, From(_reading)],
+    truth: Annotated[
+        str | None, declare(TARGETS, "FILE", "A table that holds the targets.")
+    ] = None,
     positive: PositiveOption = None,
     folds: FoldsOption = None,
     folds_per_repeat: Annotated[
-        int | None, option(TARGETS, "N", "Each run of N folds repeats the same rows.", min=1)
+        int | None, declare(TARGETS, "N", "Each run of N folds repeats the same rows.")
     ] = None,
-) -> Reading:
+) -> InputOptions:
     return replace(
         reading, truth=truth, positive=positive, folds=folds, folds_per_repeat=folds_per_repeat
     )
 
 
-TrainingOptions = Annotated[Reading, From(_training)]
+TrainingOptions = Annotated[InputOptions, From(_training)]

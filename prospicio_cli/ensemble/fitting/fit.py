@@ -1,106 +1,102 @@
-"""One ensemble from start to finish: the fit on all rows, and its held-out check."""
-
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+"""Fits an ensemble: one combiner for each subset, with the record of how well they do."""
 
 import numpy as np
 
-from prospicio_cli.ensemble.fitting.fitter import Fitted, Fitter
-from prospicio_cli.ensemble.fitting.held_out import (
-    CONTENDERS,
-    Tally,
-    fitted_losses,
-    held_out_losses,
-    member_losses,
-    total,
-)
-from prospicio_cli.errors import InputError, counted
-from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.twins import nearest_duplicates, twin_sets
-from prospicio_cli.stats.folds.folds import Split, make_splits
-from prospicio_cli.stats.scores.cells import Cells, Side
-from prospicio_cli.stats.solvers.stacking import BATCH
+from prospicio_cli import __version__
+from prospicio_cli.ensemble.fitting.assessing import fit_and_assess
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.fitter import Fitter
+from prospicio_cli.ensemble.fitting.recipe import Recipe
+from prospicio_cli.ensemble.fitting.results import SubsetFit, pooled_result, stored_result
+from prospicio_cli.ensemble.model.assessment import Assessment
+from prospicio_cli.ensemble.model.method import Fitted
+from prospicio_cli.ensemble.model.record import FitRecord
+from prospicio_cli.ensemble.model.training import Subset
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.journal import Advance, Journal
+from prospicio_cli.settings.naming import option
+from prospicio_cli.stats.scores.cells import Cells
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Ensemble:
-    """Arrays are (n_members,), eligible or not."""
-
-    fitted: Fitted
-    rows_used: int
-    in_sample: Tally  # The ensemble, then the best constant.
-    held_out: Tally  # The CONTENDERS; of no weight if no fold could be held out.
-    member_loss: Floats
-    removal_cost: Floats | None
-    twins: list[list[int]]
-    near_duplicates: dict[int, int]
-
-
-def fit_ensemble(
-    fitter: Fitter, advance: Callable[[float], None], *, hold_out: bool = True
-) -> Ensemble:
-    """`advance` is told each share of the work as it is finished."""
-    cells, data, whole = fitter.cells, fitter.data, fitter.cells.whole
-    _require_something_to_fit(fitter)
-    splits = make_splits(data.folds, gap=fitter.recipe.gap or 0) if data.folds and hold_out else []
-    sides = chain([(None, whole)], _fitting_sides(cells, splits))
-    tallies = []
-    while batch := list(islice(sides, BATCH)):
-        fits = fitter.fit([side for _, side in batch])
-        own_losses = member_losses(data, [side.admitted for _, side in batch])
-        for (split, side), fit, own in zip(batch, fits, own_losses, strict=True):
-            if split is None:
-                fitted, member_loss = fit, own
-            else:
-                tallies.append(held_out_losses(cells, split, side, fit.combiner, own))
-            advance(1 / (len(splits) + 1))
-    eligible = fitted.combiner.eligible
-    members = np.flatnonzero(eligible)
-    removal_cost = None
-    if fitted.stacked and not fitter.recipe.penalty:
-        removal_cost = fitter.stacker(eligible).removal_costs(fitted.stacked, whole.admitted)
-    return Ensemble(
-        fitted=fitted,
-        rows_used=int(np.count_nonzero(whole.admitted.any(axis=0))),
-        in_sample=fitted_losses(data, fitted.combiner, whole.admitted),
-        held_out=total(tallies, len(CONTENDERS)),
-        member_loss=member_loss,
-        removal_cost=removal_cost,
-        twins=[s for s in twin_sets(data, whole.admitted, members.tolist()) if len(s) > 1],
-        near_duplicates=nearest_duplicates(data, whole.admitted, members),
+def fit_ensemble(recipe: Recipe, *, hold_out: bool = True) -> Ensemble:
+    """hold_out: also score it on each fold, fitted without that fold."""
+    training, journal = recipe.training, recipe.context.journal
+    whole, data = training.whole, training.whole.data
+    fits: dict[str, SubsetFit] = {}
+    used = np.zeros(data.n_rows, dtype=bool)
+    with journal.progress("Fitting") as advance:
+        for subset in training.subsets():
+            cells = training.cells(subset)
+            if subset.where and not cells.whole.admitted.any():
+                journal.warn(
+                    f"{option('cells')} admits nothing{subset.where}, so it gets no weights."
+                )
+                continue
+            of_subset = _scaled(advance, subset.data.truth.size / data.truth.size)
+            fits[subset.label or ""] = _fit_subset(recipe, subset, cells, of_subset, hold_out)
+            used[subset.rows] |= cells.whole.admitted.any(axis=0)
+    if not fits:
+        raise InputError(
+            f"No group of {option('by')} has rows to fit on.",
+            fix=f"Check {option('by')} and {option('cells')}.",
+        )
+    rows_used, grouped = int(np.count_nonzero(used)), whole.layout.by is not None
+    journal.note(f"{rows_used:,} of {data.n_rows:,} rows used.")
+    scored = any(m.score is not None for fit in fits.values() for m in fit.result.members)
+    record = FitRecord(
+        prospicio_version=__version__,
+        options=recipe.options,
+        response=data.response.name,
+        variables=data.variables,
+        classes=whole.classes,
+        metric=recipe.metric.name if scored else None,
+        layout=whole.layout,
+        reading=training.reading,
+        inputs=(),
+        by_variable=whole.by_variable,
+        overall=pooled_result(list(fits.values()), data.members, rows_used)
+        if grouped
+        else fits[""].result,
+        groups={label: fit.result for label, fit in fits.items() if grouped},
+        warnings=journal.warnings,
+        hierarchy=None if grouped else fits[""].combiner.stored().hierarchy,
     )
+    return Ensemble(record, {label: fit.combiner for label, fit in fits.items()})
 
 
-def _fitting_sides(cells: Cells, splits: list[Split]) -> Iterator[tuple[Split | None, Side]]:
-    for split in splits:
-        side = cells.side(split.train)
-        if side.admitted.any():
-            yield split, side
+def _scaled(advance: Advance, share: float) -> Advance:
+    return lambda done: advance(done * share)
 
 
-def _require_something_to_fit(fitter: Fitter) -> None:
-    whole = fitter.cells.whole
-    if not whole.admitted.any():
-        raise InputError(
-            "--cells admits no cell that has rows, so there is nothing to fit.",
-            fix="Admit more cells, or leave --cells out.",
-        )
-    scores = fitter.scores(whole)
-    if scores is None:
-        return
-    metric, recipe = fitter.scorer.metric, fitter.recipe
-    if recipe.ranks_members and np.isnan(scores).all():
-        raise InputError(
-            f"The metric {metric.name} is not defined for any member on these rows.",
-            fix="Choose another --metric.",
-        )
-    left = int(fitter.eligible(scores).sum())
-    if left < 2:
-        limits = [f"--min-score {recipe.min_score:g}"] if recipe.min_score is not None else []
-        limits += [f"--scope {recipe.scope}"] if recipe.scope != "all" else []
-        raise InputError(
-            f"{' with '.join(limits)} leaves {counted(left, 'member')}, and an ensemble needs two. "
-            f"Their {metric.name} runs from {np.nanmin(scores):.6g} to {np.nanmax(scores):.6g}.",
-            fix="Loosen or remove that option.",
+def _fit_subset(
+    recipe: Recipe, subset: Subset, cells: Cells, advance: Advance, hold_out: bool
+) -> SubsetFit:
+    fitter = Fitter(recipe, subset, cells)
+    try:
+        fitted, assessment = fit_and_assess(fitter, advance, hold_out=hold_out)
+    except InputError as error:
+        error.message = error.message.removesuffix(".") + subset.where + "."
+        raise
+    _report_oddities(subset, fitted, assessment, recipe.context.journal)
+    return SubsetFit(stored_result(fitter, fitted, assessment), fitted.combiner, assessment)
+
+
+def _report_oddities(
+    subset: Subset, fitted: Fitted, assessment: Assessment, journal: Journal
+) -> None:
+    members, where = subset.data.members, subset.where
+    for twins in assessment.twins:
+        journal.warn(f"{listed(members[one] for one in twins)} are identical{where}.")
+    if left_out := [name for name in members if name not in fitted.combiner.weights]:
+        journal.note(f"Not eligible{where}: {listed(left_out)}.")
+    for warning in fitted.warnings:
+        journal.warn(warning)
+    tally, rows = assessment.held_out, "held-out"
+    if not tally.weight:
+        tally, rows = assessment.in_sample, "fitted"
+    loss, constant = tally.means[[0, -1]]
+    if constant < loss * (1 - 1e-9):
+        journal.warn(
+            f"A constant does better than this ensemble on the {rows} rows{where}: "
+            f"{constant:.6g} against {loss:.6g}."
         )

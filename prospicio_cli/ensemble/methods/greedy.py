@@ -1,31 +1,43 @@
 """Forward selection with replacement (Caruana et al. 2004), on any metric."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from prospicio_cli.ensemble.model.bagging import BaggableMethod
+from prospicio_cli.ensemble.model.combiner import Mixture
+from prospicio_cli.ensemble.model.method import Fitted, Problem
 from prospicio_cli.errors import InputError
-from prospicio_cli.stats.arrays import Bools, Counts, Floats
+from prospicio_cli.settings.naming import option
+from prospicio_cli.stats.arrays import Counts, Floats
 from prospicio_cli.stats.base.losses import relative_densities
-from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import LPD
 from prospicio_cli.stats.parallel import ordered_map, slices
-from prospicio_cli.stats.scores.metrics import Metric, mean_of_defined
+from prospicio_cli.stats.scores.metrics import mean_of_defined
 
 ROUNDS = 50
 
 
-def greedy_weights(
-    data: Predictions, mask: Counts, eligible: Bools, metric: Metric, rounds: int
-) -> Floats:
+class Greedy(BaggableMethod):
+    name = "greedy"
+    options = frozenset({"rounds", "bag"})
+    ranks_members = True
+
+    def fit_counts(self, problem: Problem, samples: Sequence[Counts]) -> list[Fitted]:
+        return [Fitted(combiner=Mixture(problem.named(_select(problem, one)))) for one in samples]
+
+
+def _select(problem: Problem, mask: Counts) -> Floats:
     """Each round adds the member that most helps the average. The best round's shares are kept.
 
     The metric is taken over all of a response's admitted rows, and averaged over responses.
     """
-    members = sorted(np.flatnonzero(eligible).tolist(), key=data.members.__getitem__)
+    data, members, metric = problem.data, problem.by_name, problem.scorer.metric
     parts = []
     for variable in np.flatnonzero(mask.any(axis=1)).tolist():
         rows = np.flatnonzero(mask[variable])
         values = data.predicted(variable, rows).take(members, axis=1)
-        if data.response is LPD:  # Densities mix; each row's offset is the same for every blend.
+        if data.response.is_log_density:
+            # Densities mix, and each row's offset is the same for every blend.
             values = relative_densities(values[0])[0][None]
         running = np.zeros_like(values[:, :1])
         parts.append(
@@ -40,17 +52,19 @@ def greedy_weights(
             blends = (running + values[:, some]) / (picks.sum() + 1)
             with np.errstate(divide="ignore"):
                 scores.append(
-                    metric(np.log(blends) if data.response is LPD else blends, truth, weights)
+                    metric(
+                        np.log(blends) if data.response.is_log_density else blends, truth, weights
+                    )
                 )
         return metric.direction * mean_of_defined(np.array(scores), axis=0)
 
     best, kept = -np.inf, picks
-    for _ in range(rounds):
+    for _ in range(problem.options.rounds or ROUNDS):
         merit = np.concatenate(list(ordered_map(merit_of, slices(len(members), step))))
         if np.isnan(merit).all():
             raise InputError(
                 f"The metric {metric.name} is not defined on the rows that greedy selects on.",
-                fix="Choose another --metric.",
+                fix=f"Choose another {option('metric')}.",
             )
         pick = int(np.nanargmax(merit))
         picks[pick] += 1

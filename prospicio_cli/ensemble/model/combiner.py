@@ -1,107 +1,119 @@
-"""A fitted way to turn the members' predictions into one."""
+"""A fitted way to turn the members' predictions into one, which can be stored and restored."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, any_along
-from prospicio_cli.stats.base.losses import relative_densities
-from prospicio_cli.stats.base.responses import LPD, MULTICLASS, Response
-from prospicio_cli.stats.solvers.regression import link_for
+from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.journal import Journal
+from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.base.covariates import Covariates
+from prospicio_cli.stats.base.mixtures import mixture_lpd, shared_round_gaps, weighted_sum
+from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.hstack.coding import Coding
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Combiner:
-    method: str
-    # (n_members,), or (n_members, n_rows) if they vary by row. They sum to 1 over the members,
-    # unless they are the coefficients of a regression.
-    weights: Floats
-    eligible: Bools  # (n_members,)
-    cuts: Floats | None = None  # A committee's, (n_variables, n_members); NaN for no vote.
-    intercept: float | None = None  # A regression's.
+class MemberPredictions:
+    """What the members predict for some rows of one response. It holds no target."""
 
-    def combine(
-        self, predicted: Floats, response: Response, variable: int, known: Bools | None = None
-    ) -> Floats:
-        """One response's (width, n_members, n_rows) predictions as (width, n_rows).
+    response: Response
+    variable: str  # The response's name.
+    members: tuple[str, ...]
+    # (width, n_members, n_rows), where width is the number of classes or levels, or 1.
+    # NaN is a gap. A row with gaps is used only if the combiner `has_shares`.
+    values: Floats
 
-        known: (n_members, n_rows), to share the weight of absent members among the others.
-        The result is NaN where no member is left.
+    @classmethod
+    def within(cls, data: Predictions, variable: int, rows: slice | Ints) -> "MemberPredictions":
+        return cls(
+            response=data.response,
+            variable=data.variables[variable],
+            members=data.members,
+            values=data.predicted(variable, rows),
+        )
+
+    def of(self, members: tuple[str, ...]) -> Floats:
+        """These members' values, in this order. It may be a view, so do not write to it."""
+        if members == self.members:
+            return self.values
+        return self.values[:, _positions(members, self.members)]
+
+
+@lru_cache(maxsize=16)
+def _positions(wanted: tuple[str, ...], offered: tuple[str, ...]) -> Ints:
+    position = {member: place for place, member in enumerate(offered)}
+    return np.array([position[member] for member in wanted], dtype=np.intp)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    """What a fit file keeps of a combiner."""
+
+    weights: dict[str, float]
+    state: dict[str, Any] | None = None  # Anything else that it needs, as JSON values.
+    # The fit format has places of its own for these.
+    intercept: float | None = None
+    thresholds: dict[str, dict[str, float | None]] | None = None  # By member, then by response.
+    hierarchy: Hierarchy | None = None
+
+
+class Combiner(ABC):
+    # Whether the weights sum to 1. If so it gives a spread, and must cope with gaps.
+    has_shares = False
+    # Whether it predicts the mixture of the members by those shares, which can be drawn from.
+    is_mixture = False
+    coding: Coding | None = None  # Of the covariates that it needs, if any.
+
+    def __init__(self, weights: dict[str, float]) -> None:
+        """weights: of every eligible member. One of weight 0 is not read when predicting."""
+        self.weights = weights
+        self.used = tuple(member for member, weight in weights.items() if weight)
+
+    @abstractmethod
+    def combine(self, new: MemberPredictions) -> Floats:
+        """(width, n_rows), NaN where there is no prediction. No row depends on another."""
+
+    def stored(self) -> Stored:
+        return Stored(weights=self.weights)
+
+    def check(self, covariates: Covariates, journal: Journal) -> None:  # noqa: B027
+        """Refuses, or warns of, covariates that are unlike those it was fitted on."""
+
+    def at(self, covariates: Covariates) -> "Combiner":
+        """The combiner for the rows that have these covariates."""
+        return self
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        """Of the used members: (n_used, 1), or (n_used, n_rows) if they vary by row."""
+        return np.array([self.weights[member] for member in self.used]).reshape(-1, 1)
+
+    def shares(self, new: MemberPredictions) -> tuple[Floats, Floats]:
+        """The used members' values, with 0 in the gaps, and their weights shared out round those.
+
+        The weights are NaN in a row where no member is left.
         """
-        used = is_used(self.weights)
-        if self.cuts is not None:
-            used &= ~np.isnan(self.cuts[variable])
-        if not used.any():
-            return np.full(predicted[:, 0].shape, np.nan)
-        predicted, weights = used_members(predicted, self.weights, used, known)
-        if self.cuts is not None:
-            votes = predicted >= self.cuts[variable, used, None]
-            voting = np.ceil(weights)  # Whole votes make the share exact.
-            share: Floats = weighted_sum(votes.astype(np.float64), voting) / voting.sum(axis=0)
-            return share
-        if self.intercept is not None:
-            link = link_for(response)
-            return link.inverse(self.intercept + weighted_sum(link.forward(predicted), weights))
-        if self.method == "median":
-            return _median(predicted, weights, response)
-        if response is LPD:
-            return mixture_lpd(predicted[0], weights)[None]
+        return shared_round_gaps(new.of(self.used), self.row_weights)
+
+
+class Mixture(Combiner):
+    """The weighted mean of predictions, or of the densities behind log densities."""
+
+    has_shares = is_mixture = True
+
+    def combine(self, new: MemberPredictions) -> Floats:
+        values, weights = self.shares(new)
+        if new.response.is_log_density:
+            return mixture_lpd(values[0], weights)[None]
         # Weights that sum to 1 only within rounding could carry a probability past 1.
-        return weighted_sum(predicted, weights).clip(*response.bounds)
+        return weighted_sum(values, weights).clip(*new.response.bounds)
 
 
-def plain_mean(eligible: Bools) -> Combiner:
-    return Combiner(method="mean", weights=eligible / eligible.sum(), eligible=eligible)
-
-
-def is_used(weights: Floats) -> Bools:
-    return any_along(weights.reshape(len(weights), -1) != 0, 1)
-
-
-def used_members(
-    predicted: Floats, weights: Floats, used: Bools, known: Bools | None
-) -> tuple[Floats, Floats]:
-    """The used members' predictions, with 0 in the gaps, and weights (n_used, 1 or n_rows)."""
-    if not used.all():
-        predicted = predicted[:, used]
-    weights = weights.reshape(len(weights), -1)[used]
-    if known is None:
-        return predicted, weights
-    left = weights * known[used]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        # Rows without gaps keep their weights to the bit.
-        weights = np.where(known[used].all(axis=0), weights, left / left.sum(axis=0))
-    return np.where(known[used], predicted, 0), weights
-
-
-def weighted_sum(values: Floats, weights: Floats) -> Floats:
-    """Sums (..., n_members, n_rows) over members.
-
-    Members are added in turn, so that a row's result does not depend on the rows beside it.
-    """
-    total: Floats = values[..., 0, :] * weights[0]
-    for member in range(1, len(weights)):
-        total += values[..., member, :] * weights[member]
-    return total
-
-
-def mixture_lpd(lpd: Floats, weights: Floats) -> Floats:
-    """Log density of the mixture, (n_rows,), from log densities (n_members, n_rows)."""
-    if not weights.all():
-        lpd = np.where(weights > 0, lpd, -np.inf)
-    shares, highest = relative_densities(lpd)
-    with np.errstate(divide="ignore"):
-        return np.log(weighted_sum(shares, weights)) + highest
-
-
-def _median(predicted: Floats, weights: Floats, response: Response) -> Floats:
-    known = weights > 0
-    ranked = np.sort(np.where(known, predicted, np.nan), axis=1)
-    count = known.sum(axis=0)[None, None]
-    low, high = (np.take_along_axis(ranked, at // 2, axis=1)[:, 0] for at in (count - 1, count))
-    median: Floats = (low + high) / 2
-    if response is MULTICLASS:
-        # Medians of probabilities need not sum to 1, and can all be 0.
-        median = np.where(median.sum(axis=0) == 0, weighted_sum(predicted, weights), median)
-        median /= median.sum(axis=0)
-    return median
+def equal_weights(members: Collection[str]) -> dict[str, float]:
+    return dict.fromkeys(members, 1 / len(members))

@@ -1,10 +1,13 @@
 """What a fit holds. These classes are the stored format: see docs/fit-format.md."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
 
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
-from prospicio_cli.settings import Layout, Recipe
+from prospicio_cli.settings.combining import CombineOptions
+from prospicio_cli.settings.reading import Layout
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,7 @@ class Result:
     held_out: HeldOut | None
     members: tuple[MemberFit, ...]  # Eligible members only.
     intercept: float | None = None  # If the weights are a regression's coefficients.
+    state: dict[str, Any] | None = None  # Whatever else the method's combiner stores.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +62,9 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit:
+class FitRecord:
     prospicio_version: str
-    options: Recipe
+    options: CombineOptions
     response: str
     variables: tuple[str, ...]
     classes: tuple[str, ...]  # Or quantile levels. For a binary response, the last is positive.
@@ -77,8 +81,8 @@ class Fit:
     hierarchy: Hierarchy | None = None  # If so, `overall` holds the average weights.
 
     @property
-    def method(self) -> str:
-        return "hstack" if self.hierarchy else self.options.method
+    def is_regression(self) -> bool:
+        return any(result.intercept is not None for result in self.results.values())
 
     @property
     def members(self) -> list[str]:
@@ -88,3 +92,8 @@ class Fit:
     def results(self) -> dict[str, Result]:
         """The sets of weights to predict with."""
         return self.groups or {"": self.overall}
+
+
+def optional(value: float) -> float | None:
+    """A figure that is not defined is stored as null."""
+    return None if np.isnan(value) else float(value)

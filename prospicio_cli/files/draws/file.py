@@ -14,7 +14,8 @@ from prospicio_cli.files.roles.roles import is_row_label
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.opening import open_source, spooled
 from prospicio_cli.files.tables.source import Source, unreadable_as_input_error
-from prospicio_cli.settings import Spelling
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.reading import Spelling
 from prospicio_cli.stats.arrays import Floats, Ints
 
 # As ArviZ, R's posterior and CmdStanPy name them.
@@ -87,7 +88,7 @@ class DrawsFile:
             )
         return np.asarray(array)
 
-    def read(self, order: Ints) -> tuple[Lines, bool]:
+    def read(self, order: Ints, journal: Journal) -> tuple[Lines, bool]:
         """The observations at `order`, and whether the file says which chain each draw is from."""
         columns = [self.columns[row] for row in order.tolist()]
         with unreadable_as_input_error(self.name):
@@ -97,15 +98,15 @@ class DrawsFile:
                 chains = np.arange(sum(map(len, parts))).reshape(len(parts), -1)
                 lines, chained = Lines(parts, list(chains)), array.ndim == 3
             else:
-                lines = self._read_table(self._table, columns)
+                lines = self._read_table(self._table, columns, journal)
                 chained = bool(self._chain or "lp__" in self._table.columns or self.settings)
         self._require_finite(lines, columns)
         return lines, chained
 
-    def _read_table(self, table: DrawsText | Source, columns: list[str]) -> Lines:
+    def _read_table(self, table: DrawsText | Source, columns: list[str], journal: Journal) -> Lines:
         counters = [name for name in (self._draw, self._chain) if name and self._chain]
         if isinstance(table, DrawsText):
-            parts, skipped = table.read([*columns, *counters])
+            parts, skipped = table.read([*columns, *counters], journal)
         else:
             frame = Request(source=table, raw=(), numbers=[*columns, *counters]).read()
             for fault in frame.faults.values():

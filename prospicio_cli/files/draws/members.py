@@ -1,7 +1,6 @@
 """The members' posterior draws, from arguments of the form NAME=GLOB."""
 
 import glob
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +9,12 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.draws.file import DrawsFile
-from prospicio_cli.files.tables.names import file_names, natural_order, split_argument
-from prospicio_cli.settings import Spelling, only_with
+from prospicio_cli.files.tables.names import file_names, split_argument
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.checks import only_with
+from prospicio_cli.settings.reading import Spelling
 from prospicio_cli.stats.arrays import Floats, Ints
-
-log = logging.getLogger(__name__)
+from prospicio_cli.stats.base.labels import natural_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +50,14 @@ class MemberDraws:
     """
 
     def __init__(
-        self, arguments: Sequence[str], parameter: str | None, usual: str, spelling: Spelling
+        self,
+        arguments: Sequence[str],
+        parameter: str | None,
+        usual: str,
+        spelling: Spelling,
+        journal: Journal,
     ) -> None:
+        self._journal = journal
         unusual = parameter not in (None, usual)
         self.files = {
             member: [DrawsFile(p, parameter or usual, spelling, required=unusual) for p in paths]
@@ -66,7 +72,9 @@ class MemberDraws:
         for file in every:
             self._order(file)
         if 0 < len(named) < len(every):
-            log.info("Arrays have no ids, so their rows are taken in the order of %s.", first.name)
+            journal.note(
+                f"Arrays have no ids, so their rows are taken in the order of {first.name}."
+            )
         _require_a_model_for_each_member(self.files, arguments)
 
     def paths(self) -> list[Path]:
@@ -77,7 +85,7 @@ class MemberDraws:
         chains: list[Ints] = []
         chained = len(self.files[member]) > 1
         for file in self.files[member]:
-            lines, has_chains = file.read(self._order(file))
+            lines, has_chains = file.read(self._order(file), self._journal)
             start = sum(map(len, parts))
             chains += [chain + start for chain in lines.chains]
             parts += lines.parts

@@ -6,7 +6,6 @@ The usual reader pays for each column of each batch. Here a batch is one long co
 import csv
 import gzip
 import io
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,10 +17,9 @@ import pyarrow as pa
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.tables import arrow
+from prospicio_cli.journal import Journal
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.parallel import ordered_map
-
-log = logging.getLogger(__name__)
 
 _BATCH_BYTES = 1 << 20
 _SETTING = re.compile(rb"#\s*(\w+) ?= ?(\S+)")
@@ -45,7 +43,7 @@ class DrawsText:
     separator: str
     settings: dict[str, str]  # Stan's, from the comments above the header.
 
-    def read(self, columns: Sequence[str]) -> tuple[list[Floats], int]:
+    def read(self, columns: Sequence[str], journal: Journal) -> tuple[list[Floats], int]:
         """Batches of (n_lines, n_columns), and how many of the first lines are not draws."""
         position = {column: place for place, column in enumerate(self.columns)}
         wanted = np.array([position[column] for column in columns])
@@ -54,11 +52,9 @@ class DrawsText:
         n_lines = sum(map(len, parts))
         skipped = marks[0] if marks else min(self._lines_before_draws(), n_lines)
         if n_lines - skipped < (planned := self._thinned("num_samples")) and self._is("sample"):
-            log.warning(
-                "%s holds %s of the %s planned: the sampler may have been stopped.",
-                self.name,
-                counted(n_lines - skipped, "draw"),
-                f"{planned:,}",
+            journal.warn(
+                f"{self.name} holds {counted(n_lines - skipped, 'draw')} of the {planned:,} "
+                "planned: the sampler may have been stopped."
             )
         return parts, skipped
 
@@ -110,10 +106,10 @@ class DrawsText:
         bounds = np.zeros(2 * ends.size + 1, np.int32)
         bounds[1::2], bounds[2::2] = ends, ends + 1
         buffers = [None, pa.py_buffer(bounds), pa.py_buffer(text)]
-        pieces = pa.Array.from_buffers(pa.string(), 2 * ends.size, buffers)
+        files = pa.Array.from_buffers(pa.string(), 2 * ends.size, buffers)
         fields = 2 * width * np.arange(len(lines))[:, None] + 2 * wanted
         try:
-            return arrow.as_numbers(arrow.take(pieces, fields.ravel())).reshape(fields.shape)
+            return arrow.as_numbers(arrow.take(files, fields.ravel())).reshape(fields.shape)
         except arrow.NotANumberError as error:
             line, column = divmod(error.row, wanted.size)
             raise InputError(

@@ -6,12 +6,14 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Ints
 from prospicio_cli.stats.parallel import row_blocks
 
@@ -22,7 +24,7 @@ _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint6
 
 
 @dataclass(frozen=True, eq=False)
-class Keys:
+class Ids:
     """One column for each part of the id, by the part's name."""
 
     parts: dict[str, Column]
@@ -30,13 +32,13 @@ class Keys:
     def __len__(self) -> int:
         return len(next(iter(self.parts.values())))
 
-    def take(self, rows: Ints) -> "Keys":
-        return Keys({name: arrow.take(part, rows) for name, part in self.parts.items()})
+    def take(self, rows: Ints) -> "Ids":
+        return Ids({name: arrow.take(part, rows) for name, part in self.parts.items()})
 
-    def only(self, names: Sequence[str]) -> "Keys":
-        return Keys({name: self.parts[name] for name in names})
+    def only(self, names: Sequence[str]) -> "Ids":
+        return Ids({name: self.parts[name] for name in names})
 
-    def equals(self, other: "Keys") -> bool:
+    def equals(self, other: "Ids") -> bool:
         pairs = ((part, other.parts[name]) for name, part in self.parts.items())
         return all(own is others or own.equals(others) for own, others in pairs)
 
@@ -80,7 +82,7 @@ def _mixed(hashes: Hashes, words: Hashes) -> Hashes:
     return mixed
 
 
-def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
+def read_ids(frame: Frame, columns: dict[str, str]) -> Ids | None:
     """columns: the frame's column for each part of the id."""
     parts = {}
     for name, column in columns.items():
@@ -94,31 +96,31 @@ def read_keys(frame: Frame, columns: dict[str, str]) -> Keys | None:
             f"{frame.place(next(iter(columns.values())), int(blank.argmax()))}: the id is empty.",
             fix="Give every row an id, or remove the row.",
         )
-    return Keys(parts)
+    return Ids(parts)
 
 
-def joint_rows(keys: Sequence[Keys]) -> tuple[list[Ints], Keys]:
+def joint_rows(keys: Sequence[Ids]) -> tuple[list[Ints], Ids]:
     """Each line's position among the distinct ids of all the tables, and those ids.
 
     Ids are in order of first appearance.
     """
     distinct = [keys[0], *(other for other in keys[1:] if not other.equals(keys[0]))]
     names = list(keys[0].parts)
-    together = Keys({n: arrow.concatenate([one.parts[n] for one in distinct]) for n in names})
+    together = Ids({n: arrow.concatenate([one.parts[n] for one in distinct]) for n in names})
     if len(distinct) == 1 and _are_unique(together):
         return [np.arange(len(together))] * len(keys), together
-    codes, first = encode_keys(together)
-    pieces = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
-    rows_of = dict(zip(map(id, distinct), pieces, strict=True))
-    return [rows_of.get(id(one), pieces[0]) for one in keys], together.take(first)
+    codes, first = encode_ids(together)
+    files = np.split(codes, np.cumsum([len(one) for one in distinct])[:-1])
+    rows_of = dict(zip(map(id, distinct), files, strict=True))
+    return [rows_of.get(id(one), files[0]) for one in keys], together.take(first)
 
 
-def _are_unique(keys: Keys) -> bool:
+def _are_unique(keys: Ids) -> bool:
     """False may be a clash of hashes."""
     return bool(rising_ends(keys)) or not repeated_hashes(keys.hashes()).size
 
 
-def encode_keys(keys: Keys) -> tuple[Ints, Ints]:
+def encode_ids(keys: Ids) -> tuple[Ints, Ints]:
     """Each line's position among the distinct ids, and the line in which each first comes."""
     codes = None
     for part in keys.parts.values():
@@ -133,7 +135,7 @@ def encode_keys(keys: Keys) -> tuple[Ints, Ints]:
     return codes, first
 
 
-def rising_ends(keys: Keys) -> tuple[int, int] | None:
+def rising_ends(keys: Ids) -> tuple[int, int] | None:
     """The first and last id, if they are integers that rise. Such ids need no sort."""
     first_part = next(iter(keys.parts.values()))
     if first_part.type != pa.int64() or not len(keys):
@@ -158,11 +160,39 @@ def first_repeat(codes: Ints, n_codes: int) -> tuple[int, int] | None:
     return int(first), int(second)
 
 
-def require_unique(frame: Frame, keys: Keys, codes: Ints, n_codes: int, whose: str = "") -> None:
-    if (lines := first_repeat(codes, n_codes)) is not None:
+def require_unique(
+    frame: Frame, keys: Ids, codes: Ints | None = None, *, whose: str = "", fix: str | None = None
+) -> None:
+    """codes: from 0, and equal for the lines that repeat one another; by default, the ids'."""
+    if codes is None and _are_unique(keys):
+        return
+    codes = encode_ids(keys)[0] if codes is None else codes
+    if (lines := first_repeat(codes, int(codes.max(initial=0)) + 1)) is not None:
         raise InputError(
-            f"{frame.source.name}: {keys.describe(lines[0])} is repeated{whose}, in data rows "
-            f"{frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
-            fix="Name every column of the id with --id, choose rows with --where, or declare "
-            "repeated folds with --folds-per-repeat.",
+            f"{frame.source.name} has {keys.describe(lines[0])} twice{whose}: it is repeated in "
+            f"data rows {frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
+            fix=fix
+            or f"Name every column of the id with {option('id')}, choose rows with "
+            f"{option('where')}, or declare repeated folds with {option('folds_per_repeat')}.",
         )
+
+
+def find_ids(wanted: Ids, offered: Ids) -> Ints:
+    """A line of `offered` that has each wanted id, or -1. Parts pair up by position."""
+    pairs = zip(wanted.parts.values(), offered.parts.values(), strict=True)
+    parts = [arrow.comparable(pair) for pair in pairs]
+    if all(ours.equals(theirs) for ours, theirs in parts):
+        return np.arange(len(wanted))
+    ours, theirs = parts[0]
+    if len(parts) > 1:
+        both = Ids({str(place): arrow.concatenate(pair) for place, pair in enumerate(parts)})
+        ours, theirs = map(arrow.from_numpy, np.split(encode_ids(both)[0], [len(wanted)]))
+    return arrow.to_numpy(pc.index_in(ours, value_set=theirs), np.int32, -1)
+
+
+def id_order(keys: Ids) -> Ints:
+    """The rows in order of their ids as text, which is the same in CSV and in Parquet."""
+    texts = [arrow.as_text(part) for part in keys.parts.values()]
+    table = pa.Table.from_arrays(texts, [str(position) for position in range(len(texts))])
+    order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
+    return arrow.to_numpy(order, np.uint64).astype(np.intp)

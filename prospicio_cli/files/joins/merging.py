@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.joins.rows import Attached, Rows
+from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.stats.arrays import Floats, Ints
 
 
 def merge(
     rows: Rows,
-    columns: Sequence[tuple[Attached, str, Floats]],
+    columns: Sequence[tuple[JoinedFile, str, Floats]],
     what: str,
     fix: str,
     tolerance: float = 0.0,
@@ -45,16 +45,23 @@ def merge(
     return merged
 
 
-def merge_labels(rows: Rows, files: Sequence[Attached], role: str) -> tuple[Ints, list[str]] | None:
-    """A role's labels and each row's position in them (-1 for none); None if no file has it."""
+def merge_labels(
+    rows: Rows, columns: Sequence[tuple[JoinedFile, str]], what: str, known: Sequence[str] = ()
+) -> tuple[Ints, list[str]]:
+    """The labels of columns that must agree, and each row's position in them; -1 for none."""
     positions: dict[str, int] = {}
-    columns = []
-    for file in files:
-        if (column := file.roles.one(role)) is not None:
-            codes, labels = file.frame.labels(column)
-            known = [positions.setdefault(label, len(positions)) for label in labels]
-            columns.append((file, column, np.array([*known, np.nan])[codes]))
-    if not columns:
-        return None
-    merged = merge(rows, columns, role, "Make the files agree.")
+    coded = []
+    for file, column in columns:
+        codes, labels = file.frame.labels(column, known)
+        own = [positions.setdefault(label, len(positions)) for label in labels]
+        coded.append((file, column, np.array([*own, np.nan])[codes]))
+    merged = merge(rows, coded, what, "Make the files agree.")
     return np.nan_to_num(merged, nan=-1).astype(np.int32), list(positions)
+
+
+def role_labels(
+    rows: Rows, files: Sequence[JoinedFile], role: str, known: Sequence[str] = ()
+) -> tuple[Ints, list[str]] | None:
+    """`merge_labels` for the columns of a role; None if no file has it."""
+    columns = [(file, column) for file in files for column in file.roles.columns([role])]
+    return merge_labels(rows, columns, role, known) if columns else None

@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 
-from prospicio_cli.files.joins.ids import Hashes, Keys, repeated_hashes, rising_ends
+from prospicio_cli.files.joins.ids import Hashes, Ids, repeated_hashes, rising_ends
 
 
 class RepeatWatch:
@@ -20,7 +20,7 @@ class RepeatWatch:
         self._highest = -math.inf  # Infinite once the ids have failed to rise.
         weakref.finalize(self, self._spool.close)
 
-    def add(self, keys: Keys) -> None:
+    def add(self, keys: Ids) -> None:
         self._spool.write(keys.hashes().data)
         self._count += len(keys)
         ends = rising_ends(keys)

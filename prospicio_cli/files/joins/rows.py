@@ -1,19 +1,18 @@
 """The rows of the joined table, and the lines of each file that belong to them."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.roles.roles import KEPT, Roles, is_row_label
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Ints
-
-log = logging.getLogger(__name__)
 
 REPEAT = "(repeat)"
 # A column added to a long file without ids: the place of each line among its member's.
@@ -21,16 +20,16 @@ POSITION = " position"
 
 
 @dataclass(frozen=True, eq=False)
-class Attached:
+class JoinedFile:
     """A file's lines, and the rows that they belong to."""
 
     frame: Frame
     roles: Roles
     lines: Ints | slice
     rows: Ints | slice
-    entries: "Attached | None" = None  # Of a long file that has targets and variables.
+    entries: "JoinedFile | None" = None  # Of a long file that has targets and variables.
 
-    def is_copy(self, column: str, other: "Attached", other_column: str) -> bool:
+    def is_copy(self, column: str, other: "JoinedFile", other_column: str) -> bool:
         """Whether two files' columns are known to agree on every row, without a comparison."""
         whole = all(
             isinstance(at, slice) for at in (self.lines, self.rows, other.lines, other.rows)
@@ -47,31 +46,31 @@ class Attached:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rows:
     count: int
-    keys: Keys | None  # None if no file has ids.
-    pieces: list[Attached]
+    keys: Ids | None  # None if no file has ids.
+    files: list[JoinedFile]
 
     def describe(self, row: int) -> str:
         return self.keys.describe(row) if self.keys else f"row {self.numbers()[row]}"
 
     def numbers(self) -> Ints:
         """What stands for the id where there is none: the row's number, from 1."""
-        first = self.pieces[0]
+        first = self.files[0]
         if POSITION in first.frame.raw:
             return np.asarray(arrow.to_numpy(first.frame.raw[POSITION], np.int64) + 1)
         own = isinstance(first.rows, slice) and not first.roles.is_long
         return first.frame.rows + 1 if own else np.arange(self.count) + 1
 
 
-def written_ids(rows: Rows) -> Keys:
+def written_ids(rows: Rows) -> Ids:
     """The ids under the names that the input gave them, else the rows' numbers as `id`."""
     if rows.keys is None:
-        return Keys({"id": arrow.from_numpy(rows.numbers())})
-    columns = next(file.roles.columns(["id"]) for file in rows.pieces if file.roles.of("id"))
+        return Ids({"id": arrow.from_numpy(rows.numbers())})
+    columns = next(file.roles.columns(["id"]) for file in rows.files if file.roles.of("id"))
     names = ["id" if is_row_label(column) else column.removeprefix(KEPT) for column in columns]
-    return Keys(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))
+    return Ids(dict(zip([*names, "repeat"], rows.keys.parts.values(), strict=False)))
 
 
-def is_shuffled(file: Attached) -> bool:
+def is_shuffled(file: JoinedFile) -> bool:
     if file.roles.is_long:
         return False
     return not isinstance(file.rows, slice) or file.frame.is_reordered
@@ -82,10 +81,10 @@ def require_length(frame: Frame, count: int, reference: Frame) -> None:
         raise InputError(
             f"{frame.source.name} has {counted(len(frame), 'row')}, against {count:,} in "
             f"{reference.source.name}, and there are no ids to join them by.",
-            fix="Give the files an id column, or name it with --id.",
+            fix=f"Give the files an id column, or name it with {option('id')}.",
         )
 
 
-def note_positions(frames: Sequence[Frame]) -> None:
+def note_positions(frames: Sequence[Frame], journal: Journal) -> None:
     names = listed((frame.source.name for frame in frames), 3)
-    log.info("No ids join %s, so rows are lined up by position.", names)
+    journal.note(f"No ids join {names}, so rows are lined up by position.")

@@ -1,12 +1,20 @@
 """Joins a file of truth, folds or covariates to the predictions' rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.joins.ids import Keys, joint_rows, read_keys, require_unique
+from prospicio_cli.files.joins.ids import (
+    Ids,
+    encode_ids,
+    find_ids,
+    read_ids,
+    require_unique,
+)
 from prospicio_cli.files.joins.rows import (
     REPEAT,
-    Attached,
+    JoinedFile,
     Rows,
     is_shuffled,
     note_positions,
@@ -15,29 +23,40 @@ from prospicio_cli.files.joins.rows import (
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import USUAL_NAMES, Roles, assign_roles
 from prospicio_cli.files.tables.frames import Frame, Request
+from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings import Layout, Reading
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.reading import InputOptions, Layout
 from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.folds.folds import rows_by_code
 
 
-def attach(rows: Rows, frame: Frame, roles: Roles, within: Ints | None = None) -> Attached:
+def attach(
+    rows: Rows, frame: Frame, roles: Roles, journal: Journal, within: Ints | None = None
+) -> JoinedFile:
     """Joins a file of truth, folds or covariates, which may hold extra ids or a part of the id.
 
     within: a code for each line, if ids are unique only together with it.
     """
-    keys = read_keys(frame, roles.of("id"))
+    keys = read_ids(frame, roles.of("id"))
     if keys is None or rows.keys is None:
-        return _attach_by_position(rows, frame, roles)
+        return _attach_by_position(rows, frame, roles, journal)
     own = [name for name in rows.keys.parts if name != REPEAT]
     if len(own) == len(keys.parts):
-        keys = Keys(dict(zip(own, keys.parts.values(), strict=True)))
-    (wanted, offered), union = joint_rows([rows.keys.only(list(keys.parts)), keys])
-    groups = np.zeros(len(frame), dtype=np.intp) if within is None else within
-    n_groups = int(groups.max()) + 1
-    require_unique(frame, keys, groups * len(union) + offered, n_groups * len(union))
-    line_of = np.full((n_groups, len(union)), -1)
-    line_of[groups, offered] = np.arange(len(frame))
-    lines = line_of[:, wanted]
+        keys = Ids(dict(zip(own, keys.parts.values(), strict=True)))
+    wanted = rows.keys.only(list(keys.parts))
+    if within is None:
+        require_unique(frame, keys)
+        lines = find_ids(wanted, keys)[None]
+    else:
+        n_codes = int(within.max()) + 1
+        require_unique(frame, keys, encode_ids(keys)[0].astype(np.int64) * n_codes + within)
+        lines = np.stack(
+            [
+                np.append(own, -1)[find_ids(wanted, keys.take(own))]
+                for own in rows_by_code(within, n_codes)
+            ]
+        )
     found = lines >= 0
     if not found.any():
         raise InputError(
@@ -45,14 +64,14 @@ def attach(rows: Rows, frame: Frame, roles: Roles, within: Ints | None = None) -
             f"{keys.describe(0)}, and they with {rows.describe(0)}.",
             fix="Ids are compared as text, so write them the same way in every file.",
         )
-    if found.all() and n_groups == 1:
-        return Attached(frame, roles, lines[0], slice(None))
-    return Attached(frame, roles, lines[found], np.nonzero(found)[1])
+    if found.all() and len(lines) == 1:
+        return JoinedFile(frame, roles, lines[0], slice(None))
+    return JoinedFile(frame, roles, lines[found], np.nonzero(found)[1])
 
 
-def _attach_by_position(rows: Rows, frame: Frame, roles: Roles) -> Attached:
-    first = rows.pieces[0]
-    if any(map(is_shuffled, rows.pieces)):
+def _attach_by_position(rows: Rows, frame: Frame, roles: Roles, journal: Journal) -> JoinedFile:
+    first = rows.files[0]
+    if any(map(is_shuffled, rows.files)):
         raise InputError(
             f"{frame.source.name} has no ids, and the prediction files' ids are not in one order.",
             fix="Add the id column to it.",
@@ -63,27 +82,40 @@ def _attach_by_position(rows: Rows, frame: Frame, roles: Roles) -> Attached:
         lines = first.frame.rows  # --where took rows from the predictions alone.
     else:
         require_length(frame, rows.count, first.frame)
-    note_positions([frame])
-    return Attached(frame, roles, lines, slice(None))
+    note_positions([frame], journal)
+    return JoinedFile(frame, roles, lines, slice(None))
 
 
-def read_side_file(source: Source, roles: Roles, reading: Reading, rows: Rows) -> Attached:
-    """A file of truth or folds, joined to the predictions' rows."""
+def read_side_file(source: Source, roles: Roles, inputs: Inputs, rows: Rows) -> JoinedFile:
+    """A file of truth, folds or covariates, joined to the rows."""
+    reading = inputs.reading
     if rows.keys is not None and not roles.of("id") and roles.free and reading.layout.id:
         raise InputError(
             f"{source.name} has none of the id columns {listed(reading.layout.id)}; its columns "
             f"are {listed(source.columns)}.",
-            fix="Give its id the same name as in the predictions.",
+            fix="Give its id the same name as in the other files.",
         )
-    request = Request(source=source, raw=roles.columns(), where=reading.where, key=roles.one("id"))
-    frame, variable = request.read(), roles.one("variable")
-    return attach(rows, frame, roles, None if variable is None else frame.labels(variable)[0] + 1)
+    raw = roles.columns(roles.found)
+    frame = Request(source=source, raw=raw, where=reading.where, key=roles.one("id")).read()
+    # An id comes once for each variable, and once for each repeat.
+    parts = {c: frame.raw[c] for c in roles.columns(["variable", "repeat"])}
+    return attach(rows, frame, roles, inputs.journal, encode_ids(Ids(parts))[0] if parts else None)
 
 
-def attach_covariates(inputs: Inputs, layout: Layout, rows: Rows) -> list[Attached]:
+def attach_covariates(inputs: Inputs, layout: Layout, rows: Rows) -> list[JoinedFile]:
     """The file of `--covariates`, if there is one."""
     if inputs.covariates is None:
         return []
     own = Layout(id=layout.id, continuous=layout.continuous, discrete=layout.discrete)
     roles = assign_roles(inputs.covariates, own, unsought=USUAL_NAMES.keys() - {"id"})
-    return [read_side_file(inputs.covariates, roles, inputs.reading, rows)]
+    return [read_side_file(inputs.covariates, roles, inputs, rows)]
+
+
+def side_roles(source: Source, reading: InputOptions) -> Roles:
+    layout = reading.layout
+    # What was observed does not depend on the quantile level.
+    variable = None if reading.response == "quantile" else layout.variable
+    own = replace(layout, member=None, value=None, variable=variable)
+    roles = assign_roles(source, own, unsought=["target", "member", "value"])
+    variable = None if layout.variable else find_name("variable", roles.free)
+    return roles if variable is None else roles.claim("variable", {variable: variable})

@@ -7,11 +7,12 @@ import numpy as np
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.ids import first_repeat
 from prospicio_cli.files.roles.roles import USUAL_NAMES
-from prospicio_cli.files.tables.arrow import as_label
 from prospicio_cli.files.tables.frames import Frame, Request
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.base.labels import as_label
 from prospicio_cli.stats.base.predictions import Predictions
 
 _SPELLINGS = {"candidate": USUAL_NAMES["member"], "fold": ("fold", "time_fold")}
@@ -39,7 +40,8 @@ def read_scores(source: Source, data: Predictions) -> Floats:
     if (unscored := np.isnan(grid).all(axis=(0, 1))).any():
         raise InputError(
             f"{source.name} has no score for {listed(np.array(data.members)[unscored])}.",
-            fix="Score every member on the predictions' responses and folds, or --drop it.",
+            fix=f"Score every member on the predictions' responses and folds, or {option('drop')} "
+            "it.",
         )
     return grid
 
@@ -63,7 +65,7 @@ def _read(source: Source, data: Predictions, own: list[str]) -> tuple[Frame, dic
     if "fold" in columns and not data.folds:
         raise InputError(
             f"{source.name} lists folds, and the predictions have none.",
-            fix="Give them with --fold or --folds.",
+            fix=f"Give them with {option('folds')}.",
         )
     request = Request(source=source, raw=list(columns.values()), key=columns[own[0]])
     return request.read(), columns
@@ -89,7 +91,7 @@ def _grid(
 def _positions(frame: Frame, column: str | None, labels: Sequence[str]) -> Ints:
     if column is None:
         return np.zeros(len(frame), dtype=np.intp)
-    codes, texts = frame.labels(column)
+    codes, texts = frame.texts(column)
     if len(labels) == len(texts) == 1:  # The only response, whatever it is called here.
         return codes
     position = {label: index for index, label in enumerate(labels)}

@@ -9,33 +9,33 @@ from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.predictions.matrix import Matrix
 from prospicio_cli.files.tables.arrow import as_text
 from prospicio_cli.files.values.checks import LARGEST
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats
-from prospicio_cli.stats.base.responses import COUNT, LPD, MULTICLASS, Response
+from prospicio_cli.stats.base.responses import Response
 
 _GLANCE = 64
 
 
 def check_predictions(matrix: Matrix, response: Response) -> None:
-    low = -np.inf if response is LPD else max(response.bounds[0], -LARGEST)
+    low = -np.inf if response.is_log_density else max(response.bounds[0], -LARGEST)
     high = min(response.bounds[1], LARGEST)
     lowest, highest = matrix.extremes
     for output, member in np.argwhere((lowest < low) | (highest > high))[:1]:
         values = matrix.values[output, member]
         bad = (values < low) | (values > high)
         value = values[bad][0]
-        what = (
-            "is infinite or too large"
-            if abs(value) > LARGEST
-            else "is negative, and a count's mean cannot be"
-        )
-        if abs(value) <= LARGEST and response is not COUNT:
+        what = f"is negative, and a {response.name}'s mean cannot be"
+        if abs(value) > LARGEST:
+            what = "is infinite or too large"
+        elif response.has_classes:
             what = "is not a probability: it lies outside [0, 1]"
         raise InputError(
             f"{matrix.origin(output, member, int(bad.argmax()))}: {value:.17g} {what} "
             f"({counted(int(bad.sum()), 'such row')}).",
-            fix="Correct these predictions, --drop the member, or check --response.",
+            fix=f"Correct these predictions, {option('drop')} the member, or check "
+            f"{option('response')}.",
         )
-    if response is MULTICLASS:
+    if response.is_multiclass:
         for member in range(matrix.values.shape[1]):
             sums = matrix.values[:, member].sum(axis=0)
             if (bad := is_off_one(sums, len(matrix.values))).any():
@@ -60,17 +60,18 @@ def refuse_strays(
         if name in named:
             continue
         values, reason = matrix.values[:, member], None
-        if response is LPD:
+        if response.is_log_density:
             if lowest[0, member] > 0 and _whole(values[0]):
                 reason = "holds positive whole numbers, which are not log densities"
-        elif response is not MULTICLASS and _equal(values, truth):
+        elif not response.is_multiclass and _equal(values, truth):
             reason = "equals the target on every row"
         if len(values) == 1 and _counts_rows(matrix, member, lowest[0, member], highest[0, member]):
             reason = "counts the rows"
         if reason:
             raise InputError(
                 f"{matrix.origin(0, member)} {reason}, so it is not taken for a member.",
-                fix="Give it its role, such as --id, or --drop it. If it is a model, --use it.",
+                fix=f"Give it its role, such as {option('id')}, or {option('drop')} it. If it is a "
+                f"model, {option('use')} it.",
             )
 
 

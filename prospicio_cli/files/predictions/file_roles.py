@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     COVARIATE_ROLES,
-    FOLD_ROLES,
     ROLES,
     USUAL_NAMES,
     Roles,
@@ -16,30 +14,7 @@ from prospicio_cli.files.roles.roles import (
 )
 from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings import Layout, Reading
-
-
-def side_roles(source: Source, reading: Reading) -> Roles:
-    layout = reading.layout
-    # What was observed does not depend on the quantile level.
-    variable = None if reading.response == "quantile" else layout.variable
-    own = replace(layout, member=None, value=None, variable=variable)
-    roles = assign_roles(source, own, unsought=["target", "member", "value"])
-    variable = None if layout.variable else find_name("variable", roles.free)
-    return roles if variable is None else roles.claim("variable", {variable: variable})
-
-
-def fold_roles(source: Source, reading: Reading) -> Roles:
-    roles = side_roles(source, replace(reading, layout=replace(reading.layout, target=())))
-    if not roles.columns(FOLD_ROLES) and len(roles.free) == 1:
-        role = "time_fold" if reading.layout.time_fold else "fold"
-        roles = roles.claim(role, {roles.free[0]: roles.free[0]})
-    if not roles.columns(FOLD_ROLES):
-        raise InputError(
-            f"{source.name} has no fold column; its columns are {listed(source.columns)}.",
-            fix="Name it with --fold or --time-fold.",
-        )
-    return roles
+from prospicio_cli.settings.reading import InputOptions, Layout
 
 
 def prediction_roles(source: Source, inputs: Inputs, truth_roles: Roles | None) -> Roles:
@@ -58,7 +33,9 @@ def prediction_roles(source: Source, inputs: Inputs, truth_roles: Roles | None) 
     return replace(roles, free=tuple(column for column in roles.free if column not in named_tails))
 
 
-def _without_copies_of_truth(roles: Roles, truth: Roles, reading: Reading, split: bool) -> Roles:
+def _without_copies_of_truth(
+    roles: Roles, truth: Roles, reading: InputOptions, split: bool
+) -> Roles:
     """`--truth` overrides a target that the predictions repeat.
 
     In a member's own file, columns that are all named as responses are its predictions of them.

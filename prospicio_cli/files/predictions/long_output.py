@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.joins.rows import POSITION, Rows
-from prospicio_cli.files.predictions.layouts.plans import Plan
+from prospicio_cli.files.predictions.layouts.plans import FilePlan
 from prospicio_cli.files.roles.roles import is_row_label
 from prospicio_cli.files.tables.arrow import Column, concatenate, from_numpy, from_texts, take
 from prospicio_cli.files.tables.writer import Columns
-from prospicio_cli.settings import Layout
+from prospicio_cli.settings.reading import Layout
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.parallel import slices
 
@@ -18,7 +18,7 @@ _BATCH_LINES = 1 << 16
 
 
 def long_batches(
-    ids: Keys, variable: str, outputs: Sequence[str], values: dict[str, Floats]
+    ids: Ids, variable: str, outputs: Sequence[str], values: dict[str, Floats]
 ) -> Iterator[Columns]:
     """The id, a column `variable` that names the output, and `values`, each (n_outputs, n_rows)."""
     for some in slices(len(ids), max(_BATCH_LINES // len(outputs), 1)):
@@ -33,7 +33,7 @@ def long_batches(
 
 def carried_columns(rows: Rows) -> dict[str, Column]:
     """The other columns of long files that have one value for each id, such as a hub's."""
-    files = rows.pieces
+    files = rows.files
     if not all(file.roles.is_long for file in files):
         return {}
     at = np.concatenate([np.arange(rows.count)[file.rows] for file in files])
@@ -51,7 +51,7 @@ def carried_columns(rows: Rows) -> dict[str, Column]:
 
 
 def as_input_layout(
-    ids: Keys, outputs: Sequence[str], values: Floats, plan: Plan | None, stored: Layout
+    ids: Ids, outputs: Sequence[str], values: Floats, plan: FilePlan | None, stored: Layout
 ) -> Iterator[Columns]:
     """Combined predictions as one more member of a long file, under that file's column names."""
     member, variable, value = (

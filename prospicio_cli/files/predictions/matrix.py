@@ -6,18 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from prospicio_cli.errors import require_within
 from prospicio_cli.files.joins.rows import Rows
-from prospicio_cli.files.predictions.layouts.plans import Piece
-from prospicio_cli.files.predictions.placement import Placement, Slot
-from prospicio_cli.files.tables.limits import MAX_VALUES, require_within
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.files.predictions.layouts.plans import PredictionFile
+from prospicio_cli.files.predictions.placement import PlacedSeries, Placement
+from prospicio_cli.files.tables.limits import MAX_VALUES
+from prospicio_cli.stats.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Matrix:
     values: Floats  # (n_outputs, n_members, n_rows), NaN in the gaps.
     placement: Placement
-    pieces: Sequence[Piece]
+    files: Sequence[PredictionFile]
     rows: Rows
 
     @cached_property
@@ -25,55 +26,65 @@ class Matrix:
         """Each series' lowest and highest value, ignoring gaps; (n_outputs, n_members) each."""
         return np.fmin.reduce(self.values, axis=-1), np.fmax.reduce(self.values, axis=-1)
 
-    def slot(self, output: int, member: int) -> Slot | None:
+    def slot(self, output: int, member: int) -> PlacedSeries | None:
         """The series for an output, else any of the member's."""
         names = self.placement.members[member], self.placement.outputs[output]
         slots = [slot for slot in self.placement.slots if slot.member == names[0]]
         return max(slots, key=lambda slot: slot.output == names[1], default=None)
+
+    def place(self, row: int) -> str:
+        return f"{self.files[0].frame.source.name}: {self.rows.describe(row)}"
+
+    def first_gap(self, gaps: Bools) -> str:
+        """The origin of one of the gaps, (n_variables, n_members, n_rows)."""
+        variable, member, row = map(int, np.unravel_index(gaps.argmax(), gaps.shape))
+        width = len(self.values) // len(gaps)
+        own = self.values[variable * width : (variable + 1) * width, member, row]
+        return self.origin(variable * width + int(np.isnan(own).argmax()), member, row)
 
     def origin(self, output: int, member: int, row: int | None = None) -> str:
         """The file, column and row of a value, for a message."""
         name, slot = self.placement.members[member], self.slot(output, member)
         if slot is None:
             return f"Member {name!r}"
-        piece, wanted = self.pieces[slot.piece], self.placement.outputs[output]
+        file, wanted = self.files[slot.file], self.placement.outputs[output]
         parts = [f"column {slot.series.column!r}"] if slot.output == wanted else []
         parts += [f"member {name!r}"] if name != slot.series.column else []
         parts += [f"output {wanted!r}"] if len(self.placement.outputs) > 1 else []
         if row is not None:
-            line = self.rows.pieces[slot.piece].line_of(row)
+            line = self.rows.files[slot.file].line_of(row)
             if line is not None and slot.output == wanted:
-                data_row = piece.locate(slot.series, piece.frame, line)
+                data_row = file.locate(slot.series, file.frame, line)
                 parts += [] if data_row is None else [f"data row {data_row + 1}"]
             if self.rows.keys is not None:
                 parts.append(self.rows.describe(row))
-        return f"{piece.frame.source.name}: {', '.join(parts)}"
+        return f"{file.frame.source.name}: {', '.join(parts)}"
 
 
-def fill_matrix(pieces: Sequence[Piece], placement: Placement, rows: Rows) -> Matrix:
-    """Takes the numbers out of the pieces' frames, so that only one copy of them stays."""
+def fill_matrix(files: Sequence[PredictionFile], placement: Placement, rows: Rows) -> Matrix:
+    """Takes the numbers out of the files' frames, so that only one copy of them stays."""
     shape = len(placement.outputs), len(placement.members)
     require_within(shape[0] * shape[1] * rows.count, MAX_VALUES, "Predictions", "Use fewer.")
     output_of = {name: position for position, name in enumerate(placement.outputs)}
     member_of = {name: position for position, name in enumerate(placement.members)}
     cell = {id(s): output_of[s.output] * shape[1] + member_of[s.member] for s in placement.slots}
-    n_cells, first = shape[0] * shape[1], pieces[0].frame
+    n_cells, first = shape[0] * shape[1], files[0].frame
     # One file that fills every cell is rearranged where it lies.
-    if len(pieces) == 1 and len(cell) == n_cells and isinstance(rows.pieces[0].rows, slice):
+    if len(files) == 1 and len(cell) == n_cells and isinstance(rows.files[0].rows, slice):
         series = first.numbers
         _rearrange(series, {cell[id(slot)]: slot.series.position for slot in placement.slots})
     else:
         series = np.empty((n_cells, rows.count))
         series[np.setdiff1d(np.arange(n_cells), list(cell.values()))] = np.nan
-        for position, (piece, file) in enumerate(zip(pieces, rows.pieces, strict=True)):
+        for position, (file, joined) in enumerate(zip(files, rows.files, strict=True)):
             for slot in placement.slots:
-                if slot.piece == position:
-                    if not isinstance(file.rows, slice):
+                if slot.file == position:
+                    if not isinstance(joined.rows, slice):
                         series[cell[id(slot)]] = np.nan
-                    series[cell[id(slot)], file.rows] = piece.frame.numbers[slot.series.position]
-            piece.frame.numbers = np.empty((0, len(piece.frame)))
+                    series[cell[id(slot)], joined.rows] = file.frame.numbers[slot.series.position]
+            file.frame.numbers = np.empty((0, len(file.frame)))
     values = series[:n_cells].reshape(*shape, rows.count)
-    return Matrix(values=values, placement=placement, pieces=pieces, rows=rows)
+    return Matrix(values=values, placement=placement, files=files, rows=rows)
 
 
 def _rearrange(series: Floats, origins: dict[int, int]) -> None:

@@ -1,40 +1,40 @@
 """Quantile forecasts: their levels, and their order."""
 
-import logging
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.predictions.layouts.plans import Piece
+from prospicio_cli.files.predictions.layouts.plans import PredictionFile
 from prospicio_cli.files.predictions.matrix import Matrix
-from prospicio_cli.files.predictions.placement import Placement, Slot, checked_placement
-
-log = logging.getLogger(__name__)
+from prospicio_cli.files.predictions.placement import PlacedSeries, Placement, checked_placement
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.naming import option
 
 _LEVEL = re.compile(r"[^\d.,]*(\d*[.,]\d+(e-\d+)?|\d+e-\d+)")
 
 
-def place_levels(pieces: Sequence[Piece]) -> Placement:
+def place_levels(files: Sequence[PredictionFile]) -> Placement:
     """One output per level, from tails such as 0.1, 0.100 and q0.1."""
     slots = []
-    for position, piece in enumerate(pieces):
-        for series in piece.series:
+    for position, file in enumerate(files):
+        for series in file.series:
             match = _LEVEL.fullmatch(series.tail or "")
             # Levels made by adding 0.05 again and again end in stray digits.
             level = round(float(match[1].replace(",", ".")), 10) if match else 0
             if not 0 < level < 1:
                 raise InputError(
-                    f"{piece.frame.source.name}: {series.tail or series.column!r} names no "
+                    f"{file.frame.source.name}: {series.tail or series.column!r} names no "
                     "quantile level between 0 and 1.",
-                    fix="Name columns MEMBER:0.1, or a long file's levels with --quantile COL. "
-                    "Leave other rows out with --where.",
+                    fix="Name columns MEMBER:0.1, or a long file's levels with "
+                    f"{option('quantile', form='COL')}. "
+                    f"Leave other rows out with {option('where')}.",
                 )
             slots.append(
-                Slot(piece=position, series=series, member=series.member, output=str(level))
+                PlacedSeries(file=position, series=series, member=series.member, output=str(level))
             )
-    return checked_placement(pieces, slots, sorted({slot.output for slot in slots}, key=float))
+    return checked_placement(files, slots, sorted({slot.output for slot in slots}, key=float))
 
 
 def uncross(matrix: Matrix) -> list[str]:
@@ -51,6 +51,6 @@ def uncross(matrix: Matrix) -> list[str]:
     return crossed
 
 
-def warn_of_crossing(members: Sequence[str]) -> None:
+def warn_of_crossing(members: Sequence[str], journal: Journal) -> None:
     if members:
-        log.warning("Quantiles of %s cross in some rows, and were sorted there.", listed(members))
+        journal.warn(f"Quantiles of {listed(members)} cross in some rows, and were sorted there.")

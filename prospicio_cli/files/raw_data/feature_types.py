@@ -8,11 +8,9 @@ from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError
 from prospicio_cli.files.tables.parquet import ParquetSource
+from prospicio_cli.files.tables.spellings import FALSE_WORDS, GAPS, TRUE_WORDS
 
-# In a column of text, words such as "none" and "missing" are ordinary levels.
-GAPS = frozenset({"", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
-
-_WORDS = arrow.TRUE_WORDS | arrow.FALSE_WORDS
+_WORDS = TRUE_WORDS | FALSE_WORDS
 _FRACTION = r"^\s*[-+]?\d*[.,]\d+([eE][-+]?\d+)?\s*$"
 
 

@@ -4,15 +4,16 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.raw_data.folds import Groups
+from prospicio_cli.files.raw_data.folds import RowGroups
 from prospicio_cli.files.raw_data.rows import DataRows
-from prospicio_cli.files.raw_data.table import Data
+from prospicio_cli.files.raw_data.table import TrainingData
 from prospicio_cli.files.roles.roles import FOLD_ROLES
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.stats.base.labels import as_label, places_among
 
 
-def default_features(rows: DataRows, groups: Groups | None) -> list[str]:
+def default_features(rows: DataRows, groups: RowGroups | None) -> list[str]:
     free = {*rows.roles.free, *(() if groups else rows.roles.columns(["group"]))}
     # A fold column that an option passed over is still no feature.
     columns = [c for c in rows.frame.raw if c in free and c.casefold() not in FOLD_ROLES]
@@ -20,18 +21,16 @@ def default_features(rows: DataRows, groups: Groups | None) -> list[str]:
         return columns
 
     def names_the_groups(column: Column) -> bool:
-        first = arrow.as_label(arrow.as_text(column[:1])[0].as_py())
+        first = as_label(arrow.as_text(column[:1])[0].as_py())
         if first != groups.labels[groups.of_row[0]]:
             return False
         codes, texts = arrow.encode(column)
-        position = {label: code for code, label in enumerate(groups.labels)}
-        own = np.array([position.get(arrow.as_label(text), -1) for text in texts])
-        return np.array_equal(own[codes], groups.of_row)
+        return np.array_equal(places_among(texts, groups.labels)[codes], groups.of_row)
 
     return [column for column in columns if not names_the_groups(rows.frame.raw[column])]
 
 
-def refuse_copies_of_target(rows: DataRows, data: Data) -> None:
+def refuse_copies_of_target(rows: DataRows, data: TrainingData) -> None:
     for target, truth in zip(data.outcome.variables, data.truth, strict=True):
         for name in data.default_features:
             column = data.table.features[name]

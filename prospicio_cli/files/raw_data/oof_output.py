@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.raw_data.feature_types import read_feature
 from prospicio_cli.files.raw_data.reader import DataFile
 from prospicio_cli.files.raw_data.rows import DataRows
@@ -18,7 +18,7 @@ from prospicio_cli.stats.arrays import Floats
 Named = list[tuple[str, Column]]
 
 
-def id_columns(keys: Keys) -> Named:
+def id_columns(keys: Ids) -> Named:
     """The parts of a compound id are marked as carried, lest one be taken for a member."""
     if len(keys.parts) == 1:
         return [("id", part) for part in keys.parts.values()]

@@ -3,16 +3,18 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
 
+from prospicio_cli.ensemble.model.gaps import refuse_gaps
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.raw_data.rows import require_filled, required_labels
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError
-from prospicio_cli.files.values.folds import parse_dates
-from prospicio_cli.settings import only_with
+from prospicio_cli.files.values.dates import parse_dates
+from prospicio_cli.files.values.labels import required_labels
+from prospicio_cli.settings.checks import only_with
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.folds.periods import calendar_periods, is_calendar_period, number_periods
 
@@ -38,7 +40,7 @@ def read_periods(frame: Frame, column: str, period: str, date_format: str | None
     except NotNumbersError as error:
         error.fix = "For dates, give --period as days (7d), week, month, quarter or year."
         raise
-    require_filled(frame, column, ~np.isfinite(times), "time")
+    refuse_gaps(~np.isfinite(times), "time", partial(frame.place, column), None, could_drop=False)
     return number_periods(times, length)
 
 

@@ -1,6 +1,5 @@
 """Reads the data that members are fitted on, and new data for them to predict."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,12 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
+from prospicio_cli.ensemble.model.gaps import refuse_gaps, report_left_out
 from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files.joins.ids import id_order
 from prospicio_cli.files.raw_data.feature_types import read_feature, read_feature_like
 from prospicio_cli.files.raw_data.features import default_features, refuse_copies_of_target
-from prospicio_cli.files.raw_data.folds import Dealer, Groups, read_data_folds
+from prospicio_cli.files.raw_data.folds import RowGroups, read_data_folds
 from prospicio_cli.files.raw_data.rows import DataRows, read_rows
-from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.files.raw_data.targets import read_targets
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
@@ -27,29 +28,30 @@ from prospicio_cli.files.roles.roles import (
 from prospicio_cli.files.tables.names import head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.checks import check_row_weights
-from prospicio_cli.settings import Layout, Reading
+from prospicio_cli.files.values.responses import describe_response
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.reading import InputOptions, Layout
 from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.base.responses import RESPONSES
 from prospicio_cli.stats.folds.folds import Folds
-from prospicio_cli.stats.folds.making import number_strata
+from prospicio_cli.stats.folds.making import FoldDealer, number_strata
 from prospicio_cli.stats.parallel import ordered_map
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DataFile:
-    data: Data
+    data: TrainingData
     rows: DataRows
     repeats: list[Folds]  # One for each repeat; none if no file gives folds.
-    groups: Groups | None
+    groups: RowGroups | None
 
     @cached_property
-    def _dealer(self) -> Dealer:
+    def _dealer(self) -> FoldDealer:
         truth, outcome = self.data.truth, self.data.outcome
         # Of several binary responses, the rarest is the one that a fold is likeliest to lack.
         target = truth[int(truth.sum(axis=1).argmin())]
-        return Dealer(
-            keys=self.rows.keys,
+        return FoldDealer(
+            id_order=partial(id_order, self.rows.keys),
             strata=number_strata(target, 1) if outcome.is_categorical else None,
             groups=self.groups.of_row if self.groups else None,
         )
@@ -59,8 +61,9 @@ class DataFile:
 
         Data with time folds keeps those, whatever `k` is.
         """
+        rows = np.arange(len(self.data.table)) if rows is None else rows
         if self.repeats and self.repeats[0].ordered:
-            return self.repeats[0] if rows is None else self.repeats[0].take(rows)
+            return self.repeats[0].take(rows)
         return self._dealer.deal(k, seed, rows)
 
 
@@ -75,7 +78,7 @@ def read_data(
     reading, source = inputs.with_recorded(), inputs.predictions[0]
     rows = read_rows(source, _roles(source, reading), reading.where)
     outcome, truth = read_targets(rows, reading, classifiers)
-    repeats, groups = read_data_folds(rows, inputs.folds, reading)
+    repeats, groups = read_data_folds(rows, inputs)
     weight_column = rows.roles.one("row_weight")
     weights = None if weight_column is None else check_row_weights(rows.frame, weight_column)
     gaps = {f"target {name!r}": np.isnan(truth[i]) for i, name in enumerate(outcome.variables)}
@@ -84,7 +87,7 @@ def read_data(
     if repeats:
         where = f" in {inputs.folds.name}" if inputs.folds else ""
         gaps[f"fold{where}"] = np.any([folds.of_row < 0 for folds in repeats], axis=0)
-    if not (kept := _complete(rows, gaps, reading)).all():
+    if not (kept := _complete(rows, gaps, inputs)).all():
         rows, truth = rows.keep(kept), truth[:, kept]
         weights = None if weights is None else weights[kept]
         repeats = [folds.take(np.flatnonzero(kept)) for folds in repeats]
@@ -98,8 +101,8 @@ def read_data(
     features = dict(
         zip(columns, ordered_map(partial(read_feature, rows.frame), columns), strict=True)
     )
-    data = Data(
-        table=Table(keys=rows.keys, features=features),
+    data = TrainingData(
+        table=FeatureTable(keys=rows.keys, features=features),
         outcome=outcome,
         truth=truth,
         row_weights=weights,
@@ -109,11 +112,12 @@ def read_data(
     )
     if None in features_of_members:
         refuse_copies_of_target(rows, data)
-    _report(rows, data, inferred=reading.response is None)
+    _report(rows, data, inputs.journal)
+    inputs.journal.note(describe_response(RESPONSES[outcome.response], outcome.classes, reading))
     return DataFile(data=data, rows=rows, repeats=repeats, groups=groups)
 
 
-def _roles(source: Source, reading: Reading) -> Roles:
+def _roles(source: Source, reading: InputOptions) -> Roles:
     layout = reading.layout
     roles = assign_roles(source, layout, unsought=["member"])
     # As in the predictions that `oof` writes, a column that others' tails name is a response.
@@ -135,38 +139,28 @@ def _roles(source: Source, reading: Reading) -> Roles:
     return roles
 
 
-def _complete(rows: DataRows, gaps: dict[str, Bools], reading: Reading) -> Bools:
+def _complete(rows: DataRows, gaps: dict[str, Bools], inputs: Inputs) -> Bools:
+    def place(row: int) -> str:
+        line = f"data row {rows.frame.rows[row] + 1}"
+        return f"{rows.frame.source.name}: {line}, {rows.keys.describe(row)}"
+
     kept: Bools = ~np.any(list(gaps.values()), axis=0)
     for what, gap in gaps.items():
-        if gap.any() and (reading.missing != "drop-rows" or not kept.any()):
-            row = int(gap.argmax())
-            raise InputError(
-                f"{rows.frame.source.name}: data row {rows.frame.rows[row] + 1}, "
-                f"{rows.keys.describe(row)}, has no {what} "
-                f"({counted(int(gap.sum()), 'such row')}).",
-                fix="Fill it in, or leave such rows out with --missing drop-rows.",
-            )
-    if not kept.all():
-        log.warning("%s with gaps left out.", counted(int((~kept).sum()), "row"))
+        refuse_gaps(gap, what, place, inputs.reading.missing if kept.any() else None)
+        report_left_out(int(gap.sum()), f"a {what}", inputs.journal)
     return kept
 
 
-def _report(rows: DataRows, data: Data, *, inferred: bool) -> None:
+def _report(rows: DataRows, data: TrainingData, journal: Journal) -> None:
     roles = rows.roles.describe() + ([] if rows.roles.of("id") else ["keyed by row number"])
-    log.info(
-        "%s: %s; %s.", rows.frame.source.name, counted(len(rows.keys), "row"), "; ".join(roles)
-    )
+    journal.note(f"{rows.frame.source.name}: {counted(len(rows.keys), 'row')}; {'; '.join(roles)}.")
     features = data.table.features
     texts = [name for name, column in features.items() if column.type == pa.string()]
     as_text = f"; as text: {listed(texts)}" if texts else ""
-    log.info("%s: %s%s.", counted(len(features), "feature"), listed(features), as_text)
-    response, classes = data.outcome.response, data.outcome.classes
-    detail = f", positive class {classes[-1]!r}" if response == "binary" else ""
-    detail = f", classes {listed(classes)}" if response == "multiclass" else detail
-    log.info("Response: %s%s%s.", response, detail, " (inferred; --response sets it)" * inferred)
+    journal.note(f"{counted(len(features), 'feature')}: {listed(features)}{as_text}.")
 
 
-def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[DataRows, Table]:
+def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[DataRows, FeatureTable]:
     """Takes only the training data's features, so targets that the file holds go no further."""
     for name in layout.id:
         require_column(source, "--id", name)
@@ -181,4 +175,4 @@ def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[Data
                 fix="Add it, or list the members' features without it in the models file.",
             )
         features[name] = read_feature_like(rows.frame, found, column)
-    return rows, Table(keys=rows.keys, features=features)
+    return rows, FeatureTable(keys=rows.keys, features=features)

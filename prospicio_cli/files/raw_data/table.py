@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from prospicio_cli.files.joins.ids import Keys
+from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.stats.arrays import Floats, Ints
@@ -29,37 +29,37 @@ class Outcome:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Table:
+class FeatureTable:
     """Rows without their targets: all that a member may know of the rows it predicts."""
 
-    keys: Keys
+    keys: Ids
     features: dict[str, Column]
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> "FeatureTable":
         # All columns in one call, since there may be thousands.
         taken = arrow.take(self.as_arrow(), rows).columns if self.features else []
         features = dict(zip(self.features, taken, strict=True))
-        return Table(keys=self.keys.take(rows), features=features)
+        return FeatureTable(keys=self.keys.take(rows), features=features)
 
     def as_arrow(self) -> Any:
         """The features, as a record batch."""
         return pa.RecordBatch.from_arrays(list(self.features.values()), list(self.features))
 
-    def only(self, names: Sequence[str]) -> "Table":
+    def only(self, names: Sequence[str]) -> "FeatureTable":
         return replace(self, features={name: self.features[name] for name in names})
 
-    def with_numbers(self, names: Sequence[str], values: Floats) -> "Table":
+    def with_numbers(self, names: Sequence[str], values: Floats) -> "FeatureTable":
         """values: (n_names, n_rows), put before the other features."""
         added = dict(zip(names, map(arrow.from_numpy, values), strict=True))
         return replace(self, features=added | self.features | added)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Data:
-    table: Table
+class TrainingData:
+    table: FeatureTable
     outcome: Outcome
     truth: Floats  # (n_variables, n_rows); a class is its position in `outcome.classes`.
     row_weights: Floats | None = None
@@ -71,7 +71,7 @@ class Data:
     def default_features(self) -> tuple[str, ...]:
         return tuple(name for name in self.table.features if name not in self.reserved)
 
-    def take(self, rows: Ints) -> "Data":
+    def take(self, rows: Ints) -> "TrainingData":
         return replace(
             self,
             table=self.table.take(rows),
@@ -80,11 +80,11 @@ class Data:
         )
 
 
-def row_numbers(numbers: Ints) -> Keys:
-    return Keys({"id": arrow.from_numpy(numbers.astype(np.int64))})
+def row_numbers(numbers: Ints) -> Ids:
+    return Ids({"id": arrow.from_numpy(numbers.astype(np.int64))})
 
 
-def number_table(names: Sequence[str], values: Floats) -> Table:
+def number_table(names: Sequence[str], values: Floats) -> FeatureTable:
     """values: (n_names, n_rows). The rows are keyed by their numbers."""
     keys = row_numbers(np.arange(values.shape[-1]) + 1)
-    return Table(keys=keys, features={}).with_numbers(names, values)
+    return FeatureTable(keys=keys, features={}).with_numbers(names, values)

@@ -4,25 +4,29 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.raw_data.feature_types import GAPS
+from prospicio_cli.errors import InputError
 from prospicio_cli.files.raw_data.rows import DataRows
 from prospicio_cli.files.raw_data.table import Outcome
-from prospicio_cli.files.tables.arrow import as_label
 from prospicio_cli.files.tables.limits import MAX_CLASSES
-from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.tables.spellings import NUMBER
 from prospicio_cli.files.values.checks import check_truth
 from prospicio_cli.files.values.classes import default_positive
+from prospicio_cli.files.values.responses import (
+    asked_response,
+    binary_classes,
+    coded_truth,
+    not_binary,
+)
 from prospicio_cli.files.values.targets import Targets
-from prospicio_cli.settings import Reading, only_with
+from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS, MULTICLASS, Response
 
 _MOST_NUMBERED_CLASSES = 100
 
 
 def read_targets(
-    data: DataRows, reading: Reading, classifiers: Callable[[], bool]
+    data: DataRows, reading: InputOptions, classifiers: Callable[[], bool]
 ) -> tuple[Outcome, Floats]:
     """The truth has shape (n_variables, n_rows), and NaN in its gaps.
 
@@ -30,14 +34,14 @@ def read_targets(
     """
     columns = data.roles.columns(["target"])
     targets = Targets(data.rows, {column: [(data.attached, column)] for column in columns})
-    labels = tuple(label for label in targets.labels if label not in GAPS)
-    asked = reading.response or ("binary" if reading.positive else None)
-    response = RESPONSES[asked or _inferred(targets, labels, classifiers)]
-    only_with("--positive", reading.positive, "--response binary", response.name == "binary")
+    labels = targets.labels
+    response = asked_response(reading) or _inferred(targets, labels, classifiers)
     classes: tuple[str, ...] = ()
-    if response.name == "binary":
-        classes = _negative_and_positive(targets, labels, reading.positive)
-    elif response.name == "multiclass":
+    if response.is_binary:
+        if len(labels) != 2:  # A member cannot be fitted to one class.
+            raise not_binary(targets, labels)
+        classes = binary_classes(targets, labels, reading.positive)
+    elif response.is_multiclass:
         classes = labels
         if len(columns) > 1 or len(labels) < 2:
             raise InputError(
@@ -45,40 +49,19 @@ def read_targets(
                 f"{MAX_CLASSES:,} classes.",
                 fix="Give one --target, correct its values, or choose another --response.",
             )
-    codes = {label: float(code) for code, label in enumerate(classes)}
-    truth = targets.coded(codes) if classes else targets.numbers()
+    truth = coded_truth(targets, response, classes)
     check_truth(truth, response, targets)
     return Outcome(response=response.name, variables=tuple(columns), classes=classes), truth
 
 
-def _inferred(targets: Targets, labels: tuple[str, ...], classifiers: Callable[[], bool]) -> str:
+def _inferred(
+    targets: Targets, labels: tuple[str, ...], classifiers: Callable[[], bool]
+) -> Response:
     if len(labels) == 2 and default_positive(labels):
-        return "binary"
-    if labels and 2 * sum(map(_is_number, labels)) <= len(labels):
-        return "multiclass"
+        return BINARY
+    if labels and 2 * sum(bool(NUMBER.fullmatch(label)) for label in labels) <= len(labels):
+        return MULTICLASS
     numbers = targets.numbers()  # Refuses a word among numbers.
     few = 2 <= len(labels) <= _MOST_NUMBERED_CLASSES and len(targets.variables) == 1
     whole = few and not (numbers > np.floor(numbers)).any()
-    return "multiclass" if whole and classifiers() else "continuous"
-
-
-def _is_number(label: str) -> bool:
-    return label[-1].isdigit() and not label.strip("+-0123456789.,eE")
-
-
-def _negative_and_positive(
-    targets: Targets, labels: tuple[str, ...], named: str | None
-) -> tuple[str, str]:
-    if len(labels) != 2:
-        raise InputError(
-            f"{targets.origin(0)}: a binary target has two values, and this has "
-            f"{listed(labels) or 'many'}.",
-            fix="Correct the target, or choose another --response.",
-        )
-    positive = default_positive(labels) if named is None else find_name(as_label(named), labels)
-    if positive is None:
-        raise InputError(
-            f"{targets.origin(0)}: it is not clear which of {listed(labels)} is positive.",
-            fix="Name one of them with --positive.",
-        )
-    return labels[1 - labels.index(positive)], positive
+    return MULTICLASS if whole and classifiers() else CONTINUOUS

@@ -6,7 +6,7 @@ from dataclasses import replace
 from prospicio_cli.files.roles.roles import USUAL_NAMES, named_for
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings import Reading
+from prospicio_cli.settings.reading import InputOptions
 
 OUTPUT_TYPE = "output_type"
 _OUTPUT_ID = "output_type_id"
@@ -14,11 +14,11 @@ _ORACLE = "oracle_value"
 
 
 def with_hub_defaults(
-    reading: Reading,
+    reading: InputOptions,
     predictions: Sequence[Source],
     truth: Source | None,
     output_types: Sequence[str],
-) -> Reading:
+) -> InputOptions:
     """Fills in the options that a hub's files imply. Options that were given stand.
 
     output_types: the rows to read unless `--where` says otherwise.

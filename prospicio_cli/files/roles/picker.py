@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from prospicio_cli.errors import InputError, listed
+from prospicio_cli.settings.naming import option
 
 
-class Picker:
+class MemberPicker:
     """`--use` and `--drop`. A pattern also matches itself, since names may hold brackets."""
 
     def __init__(self, use: Sequence[str], drop: Sequence[str]) -> None:
@@ -32,13 +33,15 @@ class Picker:
     def require_some_picked(self, any_picked: bool) -> None:
         self.require_each_matched()
         if not any_picked:
-            raise InputError("--use and --drop leave no member.", fix="Pick at least two.")
+            raise InputError(
+                f"{option('use')} and {option('drop')} leave no member.", fix="Pick at least two."
+            )
 
     def require_each_matched(self) -> None:
-        for option, patterns in (("--use", self.use), ("--drop", self.drop)):
+        for name, patterns in (("use", self.use), ("drop", self.drop)):
             if idle := [pattern for pattern in patterns if pattern not in self._matched]:
                 raise InputError(
-                    f"{option} {listed(idle)} matches no member.",
+                    f"{option(name)} {listed(idle)} matches no member.",
                     fix="Check its spelling, and quote a pattern to keep it from the shell.",
                 )
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings import Layout, flag
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import Layout
 
 USUAL_NAMES = {
     "id": ("id",),
@@ -75,12 +76,12 @@ def find_column(wanted: str, columns: Collection[str]) -> str | None:
     return find_name(KEPT + wanted, columns) if found is None else found
 
 
-def require_column(source: Source, option: str, name: str) -> str:
+def require_column(source: Source, named_by: str, name: str) -> str:
     if (column := find_column(name, source.columns)) is None:
         raise InputError(
-            f"{source.name} has no column {name!r}, which {option} names; its columns are "
+            f"{source.name} has no column {name!r}, which {named_by} names; its columns are "
             f"{listed(source.columns, 12)}.",
-            fix=f"Correct {option}.",
+            fix=f"Correct {named_by}.",
         )
     return column
 
@@ -119,7 +120,7 @@ def assign_roles(
         if len(columns) > 1:
             raise InputError(
                 f"{source.name}: the columns {listed(columns)} could each be the {sought[0]}.",
-                fix=f"Choose one with {' or '.join(map(flag, sought))}.",
+                fix=f"Choose one with {' or '.join(map(option, sought))}.",
             )
         return {names[_spelt(column)]: column for column in columns}
 

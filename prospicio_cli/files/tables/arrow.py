@@ -4,7 +4,6 @@ Arrow's own bridges import pandas where it is installed, which would double the 
 so these go through the buffers.
 """
 
-import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -14,14 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from prospicio_cli.files.tables.spellings import FALSE_WORDS, GAPS_AMONG_NUMBERS, TRUE_WORDS
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 
 Column = Any  # A pyarrow.Array; the library ships no usable types.
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "missing", "."})
-TRUE_WORDS = frozenset({"true", "yes", "t", "y"})
-FALSE_WORDS = frozenset({"false", "no", "f", "n"})
-_WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 TOLERANCE = 1e-6  # Relative. Copies of a number that went through float32 still agree.
 
 
@@ -134,12 +130,6 @@ def encode(column: Column) -> tuple[Ints, list[str]]:
     return (codes if len(positions) == len(texts) else merged[codes]), list(positions)
 
 
-def as_label(text: str) -> str:
-    """A class or fold label: 1.0 is 1, because a gap turns a column of integers into floats."""
-    whole = _WHOLE_FLOAT.fullmatch(text)
-    return whole[1] if whole else text
-
-
 class NotANumberError(ValueError):
     def __init__(self, row: int, text: str) -> None:
         self.row, self.text = row, text
@@ -187,6 +177,6 @@ def _parses(text: Column) -> bool:
 
 @cache
 def _words() -> tuple[Column, Column]:
-    meanings = dict.fromkeys(MISSING, "nan")
+    meanings = dict.fromkeys(GAPS_AMONG_NUMBERS, "nan")
     meanings |= dict.fromkeys(TRUE_WORDS, "1") | dict.fromkeys(FALSE_WORDS, "0")
     return from_texts(list(meanings)), from_texts(list(meanings.values()))

@@ -10,7 +10,7 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables.arrow import unquoted
 from prospicio_cli.files.tables.dialect import find_dialect
 from prospicio_cli.files.tables.source import Batch, Source
-from prospicio_cli.settings import Spelling
+from prospicio_cli.settings.reading import Spelling
 
 # How much of the start of a file says how it is written.
 _DIALECT_BYTES, _ENCODING_BYTES = 1 << 16, 1 << 22

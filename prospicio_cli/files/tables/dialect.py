@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.tables.arrow import MISSING
+from prospicio_cli.files.tables.spellings import GAPS_AMONG_NUMBERS, NUMBER
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_RECORDS = 300
-_NUMBER = re.compile(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|inf)", re.IGNORECASE)
 _COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -35,7 +34,7 @@ class _Record:
 
     @property
     def has_numbers(self) -> bool:
-        return any(_NUMBER.fullmatch(cell) for cell in self.cells)
+        return any(NUMBER.fullmatch(cell) for cell in self.cells)
 
     @property
     def filled(self) -> int:
@@ -54,7 +53,7 @@ def find_dialect(text: str, name: str, given: tuple[str, ...] = ()) -> Dialect:
     width = _usual_width(records)
     start = _header_position(records, width)
     header, body = records[start], [r for r in records[start + 1 :] if len(r.cells) == width]
-    if all(_NUMBER.fullmatch(cell) for cell in header.cells) and "." in "".join(header.cells):
+    if all(NUMBER.fullmatch(cell) for cell in header.cells) and "." in "".join(header.cells):
         raise InputError(
             f"{name} starts with numbers, so it has no header.",
             fix="Add a first row that names the columns.",
@@ -105,9 +104,9 @@ def _records(text: str, separator: str) -> list[_Record]:
 
 def _all_numbers_like(first: _Record, last: _Record) -> bool:
     return all(
-        _NUMBER.fullmatch(above) or above.lower() in MISSING
+        NUMBER.fullmatch(above) or above.lower() in GAPS_AMONG_NUMBERS
         for above, below in zip(first.cells, last.cells, strict=False)
-        if _NUMBER.fullmatch(below)
+        if NUMBER.fullmatch(below)
     )
 
 
@@ -168,7 +167,7 @@ def _names(header: _Record, body: list[_Record], text: str) -> list[str] | None:
 
 
 def _one_column_of_commas(records: list[_Record]) -> bool:
-    return all(_NUMBER.fullmatch(",".join(record.cells)) for record in records)
+    return all(NUMBER.fullmatch(",".join(record.cells)) for record in records)
 
 
 def _decimal_mark(cells: list[str], separator: str) -> str | None:

@@ -14,7 +14,10 @@ from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Batch, Source
+from prospicio_cli.files.tables.spellings import gaps_among
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.base.labels import as_label, places_among
 from prospicio_cli.stats.parallel import ordered_map, slices, stream_map
 
 Where = Sequence[tuple[str, Sequence[str]]]
@@ -50,13 +53,31 @@ class Frame:
         """A raw column as numbers."""
         return _numbers(self.source, column, self._agreed(column), self.rows)
 
-    def labels(self, column: str) -> tuple[Ints, list[str]]:
+    def texts(self, column: str) -> tuple[Ints, list[str]]:
         """A raw column as positions in its distinct texts; -1 where it is empty."""
         codes, texts = arrow.encode(self._agreed(column))
         if "" not in texts:
             return codes, texts
         blank = texts.index("")
         return np.where(codes == blank, -1, codes - (codes > blank)), [t for t in texts if t]
+
+    def labels(
+        self, column: str, known: Sequence[str] = (), *, are_numbered: bool = False
+    ) -> tuple[Ints, list[str]]:
+        """A raw column as positions in its distinct labels; -1 in its gaps.
+
+        known: labels that a fit has, which keep their spelling and are never gaps.
+        """
+        codes, texts = self.texts(column)
+        gaps, labels = gaps_among(texts, are_numbered=are_numbered), dict[str, int]()
+        places = places_among(texts, known).tolist() if known else [-1] * len(texts)
+        positions = [
+            labels.setdefault(as_label(text) if place < 0 else known[place], len(labels))
+            if place >= 0 or text not in gaps
+            else -1
+            for text, place in zip(texts, places, strict=True)
+        ]
+        return np.array([*positions, -1], dtype=np.int32)[codes], list(labels)
 
     def _agreed(self, column: str) -> Column:
         if column in self.clashes:
@@ -78,11 +99,13 @@ def _numbers(source: Source, name: str, column: Column, rows: Ints) -> Floats:
             f"{place}: {error.text[:60]!r} is not a number"
             + (" with a decimal comma." if source.decimal == "," else "."),
             fix="Correct the value. If the column is not meant to be read as numbers, give it "
-            "its role (--id, --fold, --group, --by) or --drop it.",
+            f"its role ({option('id')}, {option('fold')}, {option('group')}, {option('by')}) or "
+            f"{option('drop')} it.",
         ) from None
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         raise NotNumbersError(
-            f"{source.name}: column {name!r} holds {column.type}, not numbers.", fix="--drop it."
+            f"{source.name}: column {name!r} holds {column.type}, not numbers.",
+            fix=f"{option('drop')} it.",
         ) from None
 
 
@@ -145,13 +168,14 @@ class Request:
     def no_rows(self) -> InputError:
         if self._filters():
             return InputError(
-                f"{self.source.name}: no row passes --where.", fix="Check the values' spelling."
+                f"{self.source.name}: no row passes {option('where')}.",
+                fix="Check the values' spelling.",
             )
         return InputError(f"{self.source.name} has no rows.", fix="Give a table with data in it.")
 
     def _filters(self) -> list[tuple[str, set[str]]]:
         found = ((find_name(name, self.source.columns), values) for name, values in self.where)
-        return [(name, set(map(arrow.as_label, values))) for name, values in found if name]
+        return [(name, set(map(as_label, values))) for name, values in found if name]
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:
         names = [*self.raw, *self.numbers, *(name for name, _ in self._filters())]
@@ -168,7 +192,7 @@ class Request:
         kept = np.ones(size, dtype=bool)
         for name, values in self._filters():
             codes, texts = arrow.encode(batch[name])
-            kept &= np.array([arrow.as_label(text) in values for text in texts], dtype=bool)[codes]
+            kept &= np.array([as_label(text) in values for text in texts], dtype=bool)[codes]
         if self.key is not None and arrow.is_blank(batch[self.key]).any():
             kept &= ~np.all([arrow.is_blank(column) for column in batch.values()], axis=0)
         rows = np.flatnonzero(kept)

@@ -16,13 +16,6 @@ def find_name(wanted: str, names: Iterable[str]) -> str | None:
     return wanted if wanted in matches else matches[0] if len(matches) == 1 else None
 
 
-def natural_order(text: str) -> tuple[float, list[str | int]]:
-    """A sort key: numbers by value, and Fold2 before Fold10."""
-    number = float(text) if re.fullmatch(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?", text) else float("inf")
-    parts = re.split(r"([0-9]{1,30})", text)
-    return number, [int(part) if odd % 2 else part for odd, part in enumerate(parts)]
-
-
 def split_argument(argument: str) -> tuple[str | None, str]:
     """NAME=PATH as (name, path). A path that exists is never split: it may hold '='."""
     if "=" not in argument or _exists(argument):

@@ -11,7 +11,7 @@ from prospicio_cli.files.tables.csv import TextSource
 from prospicio_cli.files.tables.npy import ArraySource
 from prospicio_cli.files.tables.parquet import ParquetSource
 from prospicio_cli.files.tables.source import Source, unreadable_as_input_error
-from prospicio_cli.settings import Spelling
+from prospicio_cli.settings.reading import Spelling
 
 
 def open_source(name: str, spelling: Spelling) -> Source:

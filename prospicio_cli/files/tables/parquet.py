@@ -7,8 +7,8 @@ import numpy as np
 
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables.arrow import as_text, from_numpy, plain
-from prospicio_cli.files.tables.names import natural_order
 from prospicio_cli.files.tables.source import Batch, Source, batch_rows
+from prospicio_cli.stats.base.labels import natural_order
 
 
 class ParquetSource(Source):

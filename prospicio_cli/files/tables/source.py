@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, listed, require_within
 from prospicio_cli.files.tables.arrow import Column
-from prospicio_cli.files.tables.limits import MAX_COLUMNS, require_within
+from prospicio_cli.files.tables.limits import MAX_COLUMNS
 
 Batch = dict[str, Column]
 

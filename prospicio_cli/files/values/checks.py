@@ -5,24 +5,25 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.files.values.targets import Targets
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import ABUNDANCE, COUNT, ORDINAL, Response
+from prospicio_cli.stats.base.responses import Response
 
 LARGEST = 1e300  # Sums and differences of larger numbers overflow.
 
 
 def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
     faults = [(np.abs(truth) > LARGEST, "is infinite or too large")]
-    if response in (COUNT, ABUNDANCE):
-        faults.append((truth < 0, f"is negative, which a target of kind {response.name} cannot be"))
-    if response is ORDINAL:
-        faults.append((truth > np.floor(truth), "is not a whole number, as an ordinal class is"))
+    faults += [
+        (rule.is_broken(truth), f"{rule.fault}, unlike a target of kind {response.name}")
+        for rule in response.truth_rules
+    ]
     for bad, what in faults:
         for variable, row in np.argwhere(bad)[:1] if bad.any() else ():
             raise InputError(
                 f"{targets.origin(variable, row)}: {truth[variable, row]:g} {what} "
                 f"({counted(int(bad.sum()), 'such row')}).",
-                fix="Correct the target, or check --response.",
+                fix=f"Correct the target, or check {option('response')}.",
             )
 
 

@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.tables.arrow import FALSE_WORDS, TRUE_WORDS, as_label
 from prospicio_cli.files.tables.names import find_name
-from prospicio_cli.settings import Layout
+from prospicio_cli.files.tables.spellings import FALSE_WORDS, TRUE_WORDS
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import Layout
+from prospicio_cli.stats.base.labels import as_label
 
 # mljar writes a class as its position and its label together.
 _NUMBERED = re.compile(r"(.*?)(\d+)_for_(.+)")
@@ -45,7 +47,8 @@ def match_classes(
             if len(matches) > 1:
                 raise InputError(
                     f"Class columns come with more than one prefix: {listed(matches)}.",
-                    fix="Choose one with --class-prefix, or name columns as MEMBER:CLASS.",
+                    fix=f"Choose one with {option('class_prefix')}, or name columns as "
+                    "MEMBER:CLASS.",
                 )
             ((prefix, found),) = matches.items()
             return (

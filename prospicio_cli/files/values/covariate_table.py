@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from prospicio_cli.files.joins.ids import read_keys
-from prospicio_cli.files.joins.rows import Attached, Rows
+from prospicio_cli.files.joins.ids import read_ids
+from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.files.roles.roles import (
     COVARIATE_ROLES,
     USUAL_NAMES,
@@ -13,7 +13,8 @@ from prospicio_cli.files.roles.roles import (
 )
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings import Layout
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import Layout
 
 
 def covariate_batches(
@@ -24,8 +25,8 @@ def covariate_batches(
     remembered = replace(asked, id=fitted.id)
     roles = assign_roles(source, asked, remembered=remembered, unsought=USUAL_NAMES.keys() - {"id"})
     for name in id_columns:
-        require_column(source, "--id", name)
+        require_column(source, option("id"), name)
     raw = roles.columns(["id", *COVARIATE_ROLES])
     for frame in Request(source=source, raw=raw, key=roles.one("id")).frames():
-        whole = Attached(frame, roles, slice(None), slice(None))
-        yield Rows(count=len(frame), keys=read_keys(frame, roles.of("id")), pieces=[whole])
+        whole = JoinedFile(frame, roles, slice(None), slice(None))
+        yield Rows(count=len(frame), keys=read_ids(frame, roles.of("id")), files=[whole])

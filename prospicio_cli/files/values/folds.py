@@ -1,97 +1,49 @@
 """Reads fold columns: their order, their agreement between files, and hidden repeats."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
 
 import numpy as np
 
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.merging import merge
-from prospicio_cli.files.joins.rows import Attached, Rows
+from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.files.roles.roles import FOLD_ROLES
-from prospicio_cli.files.tables.arrow import MISSING, as_label
 from prospicio_cli.files.tables.frames import Frame
-from prospicio_cli.files.tables.names import natural_order
+from prospicio_cli.files.values.dates import in_time_order
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.base.labels import in_order, natural_order
 from prospicio_cli.stats.folds.folds import Folds
-
-SAME_FOLDS = "Stack only predictions made on the same folds, or give the folds with --folds."
-
-_DAYS = [
-    mark.join(order)
-    for mark in "-/. "
-    for month in ("%m", "%b", "%B")
-    for year in ("%Y", "%y")
-    for order in (("%d", month, year), (month, "%d", year), (year, month, "%d"), (month, year))
-    if order[0] != "%y"
-] + ["%Y-%m", "%Y/%m", "%Y-%b", "%b %d, %Y", "%B %d, %Y"]
-_DATE_FORMATS = [day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S")]
-
-
-def parse_dates(
-    labels: Sequence[str], date_format: str | None, place: str
-) -> list[datetime] | None:
-    """None if the labels are not dates. Day and month are never guessed."""
-    if date_format is None:
-        with suppress(ValueError):
-            dates = [datetime.fromisoformat(label) for label in labels]
-            return [date.replace(tzinfo=None) - (date.utcoffset() or date - date) for date in dates]
-    readings = {}
-    for pattern in [date_format] if date_format else _DATE_FORMATS:
-        try:
-            readings[tuple(datetime.strptime(label, pattern) for label in labels)] = pattern
-        except (ValueError, re.error) as error:
-            if date_format:
-                raise InputError(f"{place}: {error}.", fix="Correct --date-format.") from None
-    if len(readings) > 1:
-        raise InputError(
-            f"{place}: dates such as {labels[0]!r} could be {' or '.join(readings.values())}.",
-            fix="Say which with --date-format.",
-        )
-    return list(next(iter(readings))) if readings else None
-
-
-def _in_time_order(labels: list[str], date_format: str | None, place: str) -> list[str]:
-    # Numbers, and labels such as week3 or 2024-Q1 whose largest unit comes first.
-    numbers = all(np.isfinite(natural_order(label)[0]) for label in labels)
-    counted = len({re.sub(r"\d+", "0", label) for label in labels}) == 1 and all(
-        re.fullmatch(r"\D*(\d+|\d{4}\D+\d+)\D*", label) for label in labels
-    )
-    if (numbers or counted) and date_format is None:
-        return sorted(labels, key=natural_order)
-    if (dates := parse_dates(labels, date_format, place)) is None:
-        raise InputError(
-            f"{place}: the order in time of {listed(labels, 4)} is not clear.",
-            fix="Use numbers or ISO dates, or give --date-format.",
-        )
-    return [label for _, label in sorted(zip(dates, labels, strict=True))]
 
 
 def fold_positions(
     frame: Frame, column: str, ordered: bool, date_format: str | None
 ) -> tuple[Floats, list[str]]:
     """Each line's position in the column's ordered labels, NaN where it has none."""
-    codes, texts = frame.labels(column)
-    spelt = [as_label(text) for text in texts]
-    labels = sorted({label for label in spelt if label.lower() not in MISSING}, key=natural_order)
+    codes, labels = frame.labels(column, are_numbered=True)
+    order = sorted(labels, key=natural_order)
     if ordered and labels:
-        labels = _in_time_order(labels, date_format, f"{frame.source.name}: column {column!r}")
-    position = {label: float(index) for index, label in enumerate(labels)}
-    return np.array([*(position.get(label, np.nan) for label in spelt), np.nan])[codes], labels
+        order = in_time_order(order, date_format, f"{frame.source.name}: column {column!r}")
+    positions = in_order(codes, labels, order)[0]
+    return np.where(positions < 0, np.nan, positions), order
 
 
-def fold_column(file: Attached) -> str | None:
+def same_folds_fix() -> str:
+    return (
+        f"Stack only predictions made on the same folds, or give the folds with {option('folds')}."
+    )
+
+
+def fold_column(file: JoinedFile) -> str | None:
     return next(iter(file.roles.columns(FOLD_ROLES)), None)
 
 
 def read_folds(
-    rows: Rows, files: Sequence[Attached], per_repeat: int | None, date_format: str | None
+    rows: Rows, files: Sequence[JoinedFile], per_repeat: int | None, date_format: str | None
 ) -> Folds | None:
     """Rows without a fold get -1."""
     ordered = any(file.roles.of("time_fold") for file in files)
-    columns: list[tuple[Attached, str, Floats]] = []
+    columns: list[tuple[JoinedFile, str, Floats]] = []
     labels: list[str] = []
     for file in sorted(files, key=lambda file: not file.roles.of("time_fold")):
         if (column := fold_column(file)) is None:
@@ -100,16 +52,16 @@ def read_folds(
             continue
         positions, own = fold_positions(file.frame, column, ordered, date_format)
         if not columns:
-            labels, first = own, merge(rows, [(file, column, positions)], "fold", SAME_FOLDS)
+            labels, first = own, merge(rows, [(file, column, positions)], "fold", same_folds_fix())
         elif not file.frame.raw[column].equals(columns[0][0].frame.raw[columns[0][1]]):
             positions = _relabelled(positions, own, first[file.rows], file.lines, labels)
         columns.append((file, column, positions))
     if not columns:
         return None
-    merged = first if len(columns) == 1 else merge(rows, columns, "fold", SAME_FOLDS)
+    merged = first if len(columns) == 1 else merge(rows, columns, "fold", same_folds_fix())
     if per_repeat and (len(labels) % per_repeat or ordered):
         raise InputError(
-            f"--folds-per-repeat {per_repeat} does not divide the {len(labels)} folds"
+            f"{option('folds_per_repeat', per_repeat)} does not divide the {len(labels)} folds"
             + (", or they are ordered in time." if ordered else "."),
             fix="Give the number of plain folds in each repeat.",
         )

@@ -8,20 +8,22 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.merging import merge
-from prospicio_cli.files.joins.rows import Attached, Rows
+from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.files.roles.roles import USUAL_NAMES, Roles
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.files.tables.limits import MAX_CLASSES
-from prospicio_cli.files.tables.names import find_name, natural_order
+from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.base.labels import natural_order
 
 
 @dataclass(frozen=True, eq=False)
 class Targets:
     rows: Rows
-    columns: dict[str, list[tuple[Attached, str]]]  # Where each response is found.
+    columns: dict[str, list[tuple[JoinedFile, str]]]  # Where each response is found.
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -35,19 +37,18 @@ class Targets:
             raw = file.frame.raw[column]
             if len(raw[: 10 * MAX_CLASSES].unique()) > MAX_CLASSES + 10:
                 return ()
-            codes, texts = file.frame.labels(column)
+            codes, labels = file.frame.labels(column)
             occurring = np.flatnonzero(np.bincount(codes[file.lines] + 1)[1:])
-            found.update(arrow.as_label(texts[code]) for code in occurring)
-        labels = [label for label in found if label not in ("NA", "NaN", "nan", "<NA>", "NULL")]
-        return tuple(sorted(labels, key=natural_order)) if len(labels) <= MAX_CLASSES else ()
+            found.update(labels[code] for code in occurring)
+        return tuple(sorted(found, key=natural_order)) if len(found) <= MAX_CLASSES else ()
 
     def numbers(self) -> Floats:
         return self._merged(lambda frame, column: frame.as_numbers(column))
 
     def coded(self, value_of: dict[str, float]) -> Floats:
         def convert(frame: Frame, column: str) -> Floats:
-            codes, texts = frame.labels(column)
-            values = [value_of.get(arrow.as_label(text), np.nan) for text in texts]
+            codes, labels = frame.labels(column)
+            values = [value_of.get(label, np.nan) for label in labels]
             coded: Floats = np.array([*values, np.nan])[codes]
             return coded
 
@@ -63,7 +64,7 @@ class Targets:
 
     def _merged(self, convert: Callable[[Frame, str], Floats]) -> Floats:
         """Shape (n_variables, n_rows)."""
-        fix = "Make the files agree, or say which is right with --truth FILE."
+        fix = f"Make the files agree, or say which is right with {option('truth', form='FILE')}."
         converted: dict[tuple[int, str], Floats] = {}
         merged = []
         for pairs in self.columns.values():
@@ -76,9 +77,9 @@ class Targets:
 
     def by_variable(self, wanted: Sequence[str]) -> "Targets":
         """One target column beside a `variable` column, as one response for each variable."""
-        columns: dict[str, list[tuple[Attached, str]]] = {name: [] for name in wanted}
+        columns: dict[str, list[tuple[JoinedFile, str]]] = {name: [] for name in wanted}
         for file, column in self.columns[self.variables[0]]:
-            codes, names = file.frame.labels(file.roles.columns(["variable"])[0])
+            codes, names = file.frame.texts(file.roles.columns(["variable"])[0])
             lines = np.arange(len(file.frame))[file.lines]
             rows = np.arange(lines.size) if isinstance(file.rows, slice) else file.rows
             for code, name in enumerate(names):
@@ -94,8 +95,8 @@ class Targets:
 
 
 def targets_in_predictions(rows: Rows) -> Targets:
-    columns: dict[str, list[tuple[Attached, str]]] = {}
-    for file in (piece.entries or piece for piece in rows.pieces):
+    columns: dict[str, list[tuple[JoinedFile, str]]] = {}
+    for file in (one.entries or one for one in rows.files):
         for name, column in file.roles.of("target").items():
             # Files may spell the one target differently: y in one and y_true in another.
             usual = [
@@ -106,10 +107,11 @@ def targets_in_predictions(rows: Rows) -> Targets:
             if not places or not file.is_copy(column, *places[0]):
                 places.append((file, column))
     if not columns:
-        source = rows.pieces[0].frame.source
+        source = rows.files[0].frame.source
         raise InputError(
             f"{source.name} has no target column; its columns are {listed(source.columns)}.",
-            fix="Name it with --target, give a --truth FILE, or pass --lpd for log densities.",
+            fix=f"Name it with {option('target')}, give a {option('truth', form='FILE')}, or pass "
+            f"{option('lpd')} for log densities.",
         )
     return Targets(rows, columns)
 
@@ -128,6 +130,6 @@ def truth_responses(source: Source, roles: Roles, named: Sequence[str], is_membe
     if not columns:
         raise InputError(
             f"{source.name}: it is not clear which of {listed(source.columns)} is the target.",
-            fix="Name it with --target.",
+            fix=f"Name it with {option('target')}.",
         )
     return roles.claim("target", {column: column for column in columns})

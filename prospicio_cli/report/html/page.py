@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.files.roles.roles import ROLES, named_for
 from prospicio_cli.report.html.checks import checks
@@ -13,7 +14,7 @@ from prospicio_cli.report.html.hstack import diagnostics
 from prospicio_cli.report.html.markup import Html, document, heading, paragraph, table, warning
 from prospicio_cli.report.html.weights import cuts, groups, held_out, weights
 from prospicio_cli.report.shared.content import Content
-from prospicio_cli.settings import flag
+from prospicio_cli.settings.naming import flag
 
 _MOST_WARNINGS = 5
 
@@ -32,14 +33,14 @@ def page(content: Content) -> str:
     return document(f"Ensemble report: {content.name}", parts)
 
 
-def _opening(fit: Fit) -> Iterator[Html]:
+def _opening(fit: FitRecord) -> Iterator[Html]:
     result = fit.overall
     used = sum(member.weight != 0 for member in result.members)
     kind = "log densities"
     if fit.response != "lpd":
         kind = f"{fit.response} predictions of {listed(fit.variables, 4)}"
     yield paragraph(
-        f"Method {fit.method}, on {kind} in {counted(result.rows_used, 'row')}. "
+        f"Method {method_of(fit).name}, on {kind} in {counted(result.rows_used, 'row')}. "
         f"It uses {used:,} of {counted(len(result.members), 'member')}."
     )
     yield from map(warning, fit.warnings[:_MOST_WARNINGS])
@@ -47,7 +48,7 @@ def _opening(fit: Fit) -> Iterator[Html]:
         yield table(["More warnings"], [[one] for one in rest], noun="further warning")
 
 
-def _record(fit: Fit) -> Iterator[Html]:
+def _record(fit: FitRecord) -> Iterator[Html]:
     roles = ((role.replace("_", " "), named_for(fit.layout, role)) for role in ROLES)
     gap, coding = fit.overall.optimality_gap, fit.hierarchy.coding if fit.hierarchy else None
     facts = {
@@ -63,7 +64,7 @@ def _record(fit: Fit) -> Iterator[Html]:
     yield table(["input", "SHA-256"], inputs, left=(0, 1), noun="input")
 
 
-def _fitting_options(fit: Fit) -> Iterator[str]:
+def _fitting_options(fit: FitRecord) -> Iterator[str]:
     settings: list[Any] = (
         [fit.hierarchy.priors, fit.hierarchy.sampling] if fit.hierarchy else [fit.options]
     )
@@ -73,7 +74,7 @@ def _fitting_options(fit: Fit) -> Iterator[str]:
                 yield from [flag(field.name)] + ([] if value is True else [str(value)])
 
 
-def _reading_options(fit: Fit) -> Iterator[str]:
+def _reading_options(fit: FitRecord) -> Iterator[str]:
     """Those that chose the rows and the members."""
     reading = fit.reading
     given = [

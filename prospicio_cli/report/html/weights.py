@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.report.html.hstack import more_curves
 from prospicio_cli.report.html.markup import Html, heading, paragraph, picture, table
@@ -19,12 +19,7 @@ def weights(content: Content) -> Iterator[Html]:
     yield picture("Each member's weight and loss", lambda figure: draw_main(figure, content))
     if content.curves:
         yield from more_curves(content)
-    if fit.method == "linear":
-        yield paragraph(wording.regression_note(fit, fit.overall))
-    if fit.method in ("median", "committee"):
-        yield paragraph(f"In a {fit.method}, all members count equally.")
-    if fit.method == "committee":
-        yield paragraph(wording.COMMITTEE_NOTE)
+    yield from map(paragraph, wording.weights_notes(fit, fit.overall) + wording.loss_notes(fit))
     if evidence:
         yield paragraph(_given_rows(content, evidence))
     yield from _members(content)
@@ -70,7 +65,7 @@ def _rounded(value: float | None) -> str:
     return text.number(None if value is None else float(f"{value:.3g}"))
 
 
-def held_out(fit: Fit) -> Iterator[Html]:
+def held_out(fit: FitRecord) -> Iterator[Html]:
     result, name = fit.overall, wording.loss_name(fit)
     yield heading("Held-out loss")
     fitted = f"On the fitted rows, the ensemble's {name} is {text.number(result.loss)}."
@@ -93,7 +88,7 @@ def held_out(fit: Fit) -> Iterator[Html]:
     yield table(["", f"held-out {name}", "above ensemble"], rows)
 
 
-def groups(fit: Fit) -> Iterator[Html]:
+def groups(fit: FitRecord) -> Iterator[Html]:
     if not fit.groups:
         return
     yield heading(f"{wording.weight_name(fit).capitalize()}s by {wording.group_title(fit)}")
@@ -119,7 +114,7 @@ def groups(fit: Fit) -> Iterator[Html]:
     yield table([*header, "heaviest"], rows, left=(0, 6), noun="group")
 
 
-def cuts(fit: Fit) -> Iterator[Html]:
+def cuts(fit: FitRecord) -> Iterator[Html]:
     rows = [
         [member, variable, "" if fit.by_variable else label, text.number(cut) or "no vote"]
         for member, variable, cut, label in wording.committee_cuts(fit)

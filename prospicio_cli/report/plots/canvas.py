@@ -1,7 +1,6 @@
 """Matplotlib, set up so that text stays text and the same picture gives the same bytes."""
 
 import io
-import logging
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-log = logging.getLogger(__name__)
+from prospicio_cli.journal import Journal
 
 WIDTH = 9.0  # Inches.
 INK, GREY, BLUE, PALE_BLUE, ORANGE = "#1f2933", "#8793a1", "#0072b2", "#56b4e9", "#d55e00"
@@ -43,7 +42,7 @@ _STYLE = {
 }
 
 
-def render(draw: Drawing, extension: str, salt: str = "") -> bytes:
+def render(draw: Drawing, extension: str, salt: str = "", journal: Journal | None = None) -> bytes:
     """salt: keeps the ids of several pictures on one page apart."""
     settings = _STYLE | {"svg.hashsalt": salt}
     with style.context(["default", settings]), warnings.catch_warnings(record=True) as caught:
@@ -52,6 +51,10 @@ def render(draw: Drawing, extension: str, salt: str = "") -> bytes:
         draw(figure)
         blank = ("Date", "Creator", "Format", "Type") if extension == ".svg" else ("Software",)
         figure.savefig(out, format=extension[1:], dpi=150, metadata=dict.fromkeys(blank))
-    if extension == ".png" and any("Glyph" in str(warning.message) for warning in caught):
-        log.warning("The font lacks some letters of the names. An .svg or .html file shows them.")
+    if (
+        journal
+        and extension == ".png"
+        and any("Glyph" in str(warning.message) for warning in caught)
+    ):
+        journal.warn("The font lacks some letters of the names. An .svg or .html file shows them.")
     return out.getvalue()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.report.plots.canvas import COLOURS, GREY, SLANT, WIDTH
 from prospicio_cli.report.plots.labels import labels, member_labels
 from prospicio_cli.report.shared.content import MOST_COLUMNS, Evidence
@@ -22,7 +22,7 @@ _AXES = {
 }
 
 
-def draw_groups(figure: Figure, fit: Fit) -> None:
+def draw_groups(figure: Figure, fit: FitRecord) -> None:
     names = dict(list(member_labels(fit).items())[:MOST_COLUMNS])
     groups = dict(list(fit.groups.items())[:MOST_GROUPS])
     weights = [{m.name: m.weight for m in result.members} for result in groups.values()]
@@ -31,7 +31,7 @@ def draw_groups(figure: Figure, fit: Fit) -> None:
     _draw_grid(figure, table, labels(list(groups)), list(names.values()), reach)
 
 
-def draw_correlations(figure: Figure, fit: Fit, evidence: Evidence) -> None:
+def draw_correlations(figure: Figure, fit: FitRecord, evidence: Evidence) -> None:
     lower = np.where(np.tri(len(evidence.correlated), k=-1), evidence.correlations, np.nan)
     shown = member_labels(fit)
     names = [shown[name] for name in evidence.correlated]

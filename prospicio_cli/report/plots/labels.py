@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rich.cells import chop_cells
 
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.report.shared.text import one_line, width
 from prospicio_cli.report.shared.wording import ranked
 
@@ -14,7 +14,7 @@ _CUT = "\N{HORIZONTAL ELLIPSIS}"
 _WORD = re.compile(r"[^\s,;()\[\]{}/_]+")
 
 
-def member_labels(fit: Fit) -> dict[str, str]:
+def member_labels(fit: FitRecord) -> dict[str, str]:
     """The same in every picture."""
     names = [member.name for member in ranked(fit.overall)]
     return dict(zip(names, labels(names), strict=True))

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from prospicio_cli.ensemble.model.record import Fit, MemberFit
+from prospicio_cli.ensemble.model.record import FitRecord, MemberFit
 from prospicio_cli.errors import counted
 from prospicio_cli.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALE_BLUE, WIDTH
 from prospicio_cli.report.plots.curves import curves_height, draw_curves
@@ -36,7 +36,7 @@ def draw_main(figure: Figure, content: Content) -> None:
     draw_curves(below, content)
 
 
-def _members_height(fit: Fit) -> float:
+def _members_height(fit: FitRecord) -> float:
     return 1.1 + 0.27 * min(len(fit.overall.members), MOST_BARS)
 
 
@@ -50,7 +50,7 @@ def _draw_members(figure: Figure | SubFigure, content: Content) -> None:
     _draw_weights(left, content, members)
     if others:
         held = f", weighing {text.share(sum(m.weight for m in others))}"
-        more = counted(len(others), "more member") + ("" if fit.method == "linear" else held)
+        more = counted(len(others), "more member") + ("" if fit.is_regression else held)
         left.set_xlabel(f"And {more}")
     _draw_losses(right, content, members)
     for axes in (left, right):

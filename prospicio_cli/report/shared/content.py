@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.report.shared.wording import learns_from_rows
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.diagnostics.calibration import Calibration
@@ -36,7 +36,7 @@ class Evidence:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Content:
     name: str  # Of the fit's file.
-    fit: Fit
+    fit: FitRecord
     evidence: Evidence | None
     curves: tuple[WeightCurve, ...] = ()
 
@@ -63,6 +63,6 @@ class Content:
         return result.held_out.ensemble
 
 
-def has_fitted_loss(fit: Fit, loss: float) -> bool:
+def has_fitted_loss(fit: FitRecord, loss: float) -> bool:
     """This tells the rows that a fit was made on, in whatever file they come."""
     return fit.overall.loss is not None and math.isclose(loss, fit.overall.loss, rel_tol=1e-9)

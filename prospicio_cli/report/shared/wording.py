@@ -4,16 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prospicio_cli.ensemble.model.record import Fit, HeldOut, MemberFit, Result
+from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.record import FitRecord, HeldOut, MemberFit, Result
 from prospicio_cli.errors import counted
 from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.report.shared import text
 from prospicio_cli.stats.base.responses import LPD, RESPONSES
 
-COMMITTEE_NOTE = (
-    "A committee gives a share of votes, not a probability, and log loss is harsh on a unanimous "
-    "vote that is wrong."
-)
 NO_HELD_OUT_LOSS = "There is no held-out loss, which needs two or more folds."
 
 _MOST_PAIRS = 10
@@ -24,22 +21,22 @@ def ranked(result: Result) -> list[MemberFit]:
     return sorted(result.members, key=lambda m: (-abs(m.weight), m.loss, m.name))
 
 
-def loss_name(fit: Fit) -> str:
+def loss_name(fit: FitRecord) -> str:
     """Of the losses that the fit stores. `hstack` turns predictions into densities first."""
     return (LPD if fit.hierarchy else RESPONSES[fit.response]).loss.name
 
 
-def weight_name(fit: Fit) -> str:
-    return "coefficient" if fit.method == "linear" else "weight"
+def weight_name(fit: FitRecord) -> str:
+    return "coefficient" if fit.is_regression else "weight"
 
 
-def group_title(fit: Fit) -> str:
+def group_title(fit: FitRecord) -> str:
     return (fit.layout.by or "").removeprefix(KEPT)
 
 
-def learns_from_rows(fit: Fit) -> bool:
+def learns_from_rows(fit: FitRecord) -> bool:
     """If not, its loss on the rows that it was made on is as honest as any."""
-    return fit.method not in ("mean", "median") or fit.options.ranks_members
+    return method_of(fit).learns is not None or fit.options.removes_members
 
 
 def weight_interval(member: MemberFit, level: float) -> list[float]:
@@ -51,7 +48,7 @@ def weight_interval(member: MemberFit, level: float) -> list[float]:
     return list(map(float, bounds))
 
 
-def member_rows(fit: Fit, members: Sequence[MemberFit], level: float) -> list[list[str]]:
+def member_rows(fit: FitRecord, members: Sequence[MemberFit], level: float) -> list[list[str]]:
     """The header, then a row for each member."""
     header = ["member", weight_name(fit), f"{100 * level:g}% interval", "own loss", "loss without"]
     rows = (
@@ -78,13 +75,17 @@ def near_duplicate_notes(members: Sequence[MemberFit]) -> list[str]:
     return notes
 
 
-def regression_note(fit: Fit, result: Result) -> str:
-    scale = {"binary": " on logits", "count": " on log means"}.get(fit.response, "")
-    intercept = "" if result.intercept is None else f"Intercept {text.number(result.intercept)}. "
-    return f"{intercept}This is a regression{scale}: coefficients are not shares."
+def weights_notes(fit: FitRecord, result: Result) -> list[str]:
+    intercept = None if result.intercept is None else f"Intercept {text.number(result.intercept)}."
+    remarks = [intercept, method_of(fit).weights_remark(RESPONSES[fit.response])]
+    return [" ".join(filter(None, remarks))] if any(remarks) else []
 
 
-def committee_cuts(fit: Fit) -> list[tuple[str, str, float | None, str]]:
+def loss_notes(fit: FitRecord) -> list[str]:
+    return list(filter(None, [method_of(fit).loss_remark]))
+
+
+def committee_cuts(fit: FitRecord) -> list[tuple[str, str, float | None, str]]:
     """Member, response, cut and group."""
     return [
         (member.name, variable, cut, label)

@@ -7,7 +7,7 @@ import numpy as np
 
 from prospicio_cli.cmdstan.convergence import Diagnostics
 from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Hierarchy
-from prospicio_cli.ensemble.model.record import Fit
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
@@ -21,7 +21,7 @@ from prospicio_cli.stats.draws.psis import HIGHEST_K
 _COMMON = ("method", "response", "rows_used", "loss", "weights", "member_loss")
 
 
-def hstack_text(fit: Fit, hierarchy: Hierarchy, level: float = INTERVAL) -> str:
+def hstack_text(fit: FitRecord, hierarchy: Hierarchy, level: float = INTERVAL) -> str:
     heading = (
         f"Average weights over {counted(fit.overall.rows_used, 'row')}. "
         "`prospicio weights FIT --at FILE` gives each row's own."
@@ -55,7 +55,7 @@ def sampler_text(found: Diagnostics) -> str:
     )
 
 
-def hstack_summary(fit: Fit, hierarchy: Hierarchy) -> dict[str, Any]:
+def hstack_summary(fit: FitRecord, hierarchy: Hierarchy) -> dict[str, Any]:
     common = fit_summary(fit)
     return {
         **{key: common[key] for key in _COMMON},

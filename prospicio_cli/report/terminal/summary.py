@@ -5,7 +5,8 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from prospicio_cli.ensemble.model.record import Fit, Result
+from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.record import FitRecord, Result
 
 
 def print_json(summary: dict[str, Any]) -> None:
@@ -20,8 +21,8 @@ def _strict(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def fit_summary(fit: Fit) -> dict[str, Any]:
-    summary = {"method": fit.method, "response": fit.response, **_result(fit.overall)}
+def fit_summary(fit: FitRecord) -> dict[str, Any]:
+    summary = {"method": method_of(fit).name, "response": fit.response, **_result(fit.overall)}
     if fit.metric:
         summary["metric"] = fit.metric
     if fit.groups:

@@ -5,35 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from prospicio_cli.ensemble.model.record import Fit, Result
+from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.record import FitRecord, Result
 from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
 from prospicio_cli.report.shared.wording import (
-    COMMITTEE_NOTE,
     NO_HELD_OUT_LOSS,
     committee_cuts,
     group_title,
     held_out_losses,
     learns_from_rows,
     loss_name,
+    loss_notes,
     member_rows,
     near_duplicate_notes,
     ranked,
-    regression_note,
     weight_interval,
+    weights_notes,
 )
 
 INTERVAL = 0.9
 _MOST_UNUSED_SHOWN = 10
 
 
-def weights_text(fit: Fit, level: float = INTERVAL) -> str:
+def weights_text(fit: FitRecord, level: float = INTERVAL) -> str:
     return "\n\n".join([members_text(fit, level), *_losses(fit)])
 
 
-def members_text(fit: Fit, level: float = INTERVAL) -> str:
+def members_text(fit: FitRecord, level: float = INTERVAL) -> str:
     blocks = [
         f"{text.one_line(f'{group_title(fit)} = {label}')}\n{_members(fit, result, level)}\n"
         f"Loss {text.number(result.loss)} on {counted(result.rows_used, 'fitted row')}"
@@ -43,7 +44,7 @@ def members_text(fit: Fit, level: float = INTERVAL) -> str:
     return "\n\n".join(blocks)
 
 
-def _members(fit: Fit, result: Result, level: float) -> str:
+def _members(fit: FitRecord, result: Result, level: float) -> str:
     members = ranked(result)
     shown = members[: sum(member.weight != 0 for member in members) + _MOST_UNUSED_SHOWN]
     header, *rows = member_rows(fit, shown, level)
@@ -53,20 +54,18 @@ def _members(fit: Fit, result: Result, level: float) -> str:
     notes = []
     if hidden := len(members) - len(shown):
         notes.append(f"... and {counted(hidden, 'more member')} of weight 0.")
-    if fit.method == "linear":
-        notes.append(regression_note(fit, result))
+    notes += weights_notes(fit, result)
     notes += near_duplicate_notes(shown)
     return "\n".join([text.table(header, rows, left=(0, 2)), *map(text.wrapped, notes)])
 
 
-def _losses(fit: Fit) -> list[str]:
+def _losses(fit: FitRecord) -> list[str]:
     result, name = fit.overall, loss_name(fit)
     notes = [f"Fitted {name}: {text.number(result.loss)} on {counted(result.rows_used, 'row')}."]
     if learns_from_rows(fit):
-        learnt = "cuts" if fit.method == "committee" else "weights"
+        learnt = method_of(fit).learns or "members"
         notes.append(f"This is optimistic: the same rows chose the {learnt}.")
-    if fit.method == "committee":
-        notes.append(COMMITTEE_NOTE)
+    notes += loss_notes(fit)
     if (gap := result.optimality_gap) is not None:
         penalised = ", penalty included," if fit.options.penalty else ""
         notes.append(f"No weights do better there{penalised} by more than {gap:.2g}.")
@@ -79,14 +78,14 @@ def _losses(fit: Fit) -> list[str]:
     return [text.wrapped("\n".join(notes)), f"{heading}\n{text.table(['', ''], rows)}"]
 
 
-def weights_columns(fit: Fit, level: float = INTERVAL) -> Columns:
+def weights_columns(fit: FitRecord, level: float = INTERVAL) -> Columns:
     rows = [(label, m) for label, result in fit.results.items() for m in result.members]
     members = [member for _, member in rows]
     more: list[tuple[str, Any]] = []
     if members[0].quantiles is not None:
         bounds = zip(*(weight_interval(member, level) for member in members), strict=True)
         more += zip(("lower", "upper"), map(_numbers, bounds), strict=True)
-    if fit.options.method == "linear":
+    if fit.is_regression:
         more += [("intercept", _numbers([fit.results[label].intercept for label, _ in rows]))]
     return [
         ("member", from_texts([member.name for member in members])),
@@ -100,7 +99,7 @@ def weights_columns(fit: Fit, level: float = INTERVAL) -> Columns:
     ]
 
 
-def thresholds_columns(fit: Fit) -> Columns:
+def thresholds_columns(fit: FitRecord) -> Columns:
     members, variables, cuts, labels = zip(*committee_cuts(fit), strict=True)
     return [
         ("member", from_texts(members)),
@@ -120,7 +119,7 @@ def columns_text(columns: Columns) -> str:
     return text.table([name for name, _ in columns], rows, left)
 
 
-def _group_column(fit: Fit, labels: Sequence[str]) -> Columns:
+def _group_column(fit: FitRecord, labels: Sequence[str]) -> Columns:
     name = "variable" if fit.by_variable else fit.layout.by
     taken = ("member", "weight", "loss", "loss_without", "score", "near_duplicate", "threshold")
     return [("group" if name in taken else name, from_texts(labels))] if name else []

@@ -4,7 +4,6 @@ A task is judged by the result that it leaves. Slurm's state only tells when to 
 """
 
 import json
-import logging
 import secrets
 import shutil
 import time
@@ -18,12 +17,11 @@ from pathlib import Path
 
 from prospicio_cli.errors import ProspicioError, counted, listed
 from prospicio_cli.files.tables.atomic import whole_output
+from prospicio_cli.journal import Journal
 from prospicio_cli.runner.executors import sbatch
 from prospicio_cli.runner.tasks.tasks import Job, Task
-from prospicio_cli.runner.tasks.work_folder import Batch, WorkFolder, locked, slug
+from prospicio_cli.runner.tasks.work_folder import TaskBatch, WorkFolder, locked, slug
 from prospicio_cli.settings.oof import Execution
-
-log = logging.getLogger(__name__)
 
 _FORGOTTEN = "no longer known to Slurm"
 _CUT_SHORT = {"CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE"}
@@ -39,7 +37,7 @@ States = dict[tuple[str, str], str]
 class _Element:
     """One element of a submitted array."""
 
-    batch: Batch
+    batch: TaskBatch
     script: Path
     job: str
     position: int  # In the array.
@@ -55,23 +53,32 @@ class _Element:
 
 
 def run_on_slurm(
-    work: WorkFolder, jobs: Sequence[Job], tasks: Sequence[Task], execution: Execution
+    work: WorkFolder,
+    jobs: Sequence[Job],
+    tasks: Sequence[Task],
+    execution: Execution,
+    journal: Journal,
 ) -> Generator[tuple[Task, str | None], None, None]:
     """Yields each task as it ends, with the reason if it failed. Under --no-wait, looks once."""
-    cluster = _Cluster(work, jobs, tasks, execution)
+    cluster = _Cluster(work, jobs, tasks, execution, journal)
     try:
         yield from cluster.follow()
     except (KeyboardInterrupt, SystemExit, GeneratorExit):
         if cluster.submitted:
             with suppress(ProspicioError):
                 sbatch.cancel(cluster.submitted)
-                log.warning("Cancelled the Slurm jobs %s.", ", ".join(cluster.submitted))
+                journal.warn(f"Cancelled the Slurm jobs {', '.join(cluster.submitted)}.")
         raise
 
 
 class _Cluster:
     def __init__(
-        self, work: WorkFolder, jobs: Sequence[Job], tasks: Sequence[Task], execution: Execution
+        self,
+        work: WorkFolder,
+        jobs: Sequence[Job],
+        tasks: Sequence[Task],
+        execution: Execution,
+        journal: Journal,
     ) -> None:
         sbatch.require_slurm(work.path)
         shared = sbatch.directives(execution.sbatch or "", "--sbatch")
@@ -81,7 +88,7 @@ class _Cluster:
             for member in job.members
         }
         self._work, self._jobs, self._waits = work, jobs, not execution.no_wait
-        self._folder = work.path / "slurm"
+        self._folder, self._journal = work.path / "slurm", journal
         self._open = {task.key: task for task in tasks}
         self._elements: dict[str, _Element] = {}
         self._losses: Counter[str] = Counter()
@@ -96,7 +103,9 @@ class _Cluster:
             recorded = dict(self._recorded())
             self._elements = {key: e for key, e in recorded.items() if key in self._open}
             if self._elements:
-                log.info("%s submitted by an earlier run.", counted(len(self._elements), "task"))
+                self._journal.note(
+                    f"{counted(len(self._elements), 'task')} submitted by an earlier run."
+                )
             endings = list(self._endings(sbatch.states(), earlier=True))
             self._submit()
         yield from endings
@@ -104,7 +113,7 @@ class _Cluster:
             # Look seldom at long jobs: the controller serves the whole site.
             least, most = _SECONDS_BETWEEN_LOOKS
             time.sleep(min(max((time.monotonic() - started) / 20, least), most))
-            yield from self._endings(_patient_states(), earlier=False)
+            yield from self._endings(_patient_states(self._journal), earlier=False)
             self._submit()
         with suppress(ProspicioError, OSError), locked(self._folder / "lock"):
             self._remove_spent_inputs()
@@ -116,7 +125,7 @@ class _Cluster:
                 record = json.loads(path.read_bytes())
                 for position, key in enumerate(record["keys"]):
                     element = _Element(
-                        batch=Batch(self._work, path.parent),
+                        batch=TaskBatch(self._work, path.parent),
                         script=path.with_suffix(".sh"),
                         job=record["job"],
                         position=position,
@@ -153,8 +162,8 @@ class _Cluster:
             yield task, reason
         for state, tasks in lost.items():
             names = "; ".join(map(str, tasks[:3])) + ("; ..." if tasks[3:] else "")
-            log.warning(
-                "%s lost (%s), and sent again: %s.", counted(len(tasks), "task"), state, names
+            self._journal.warn(
+                f"{counted(len(tasks), 'task')} lost ({state}), and sent again: {names}."
             )
 
     def _may_yet_show(self, key: str) -> bool:
@@ -168,7 +177,7 @@ class _Cluster:
             return
         limit, first, before = sbatch.array_limit(), 0, len(self.submitted)
         name = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}-{secrets.token_hex(4)}"
-        batch = Batch(self._work, self._folder / name)
+        batch = TaskBatch(self._work, self._folder / name)
         batch.write(self._jobs, tasks)
         # An interrupt waits for the thread, so no job is submitted without our knowing of it.
         with ThreadPoolExecutor(1) as thread:
@@ -180,11 +189,11 @@ class _Cluster:
                 first = end
         self._elements |= self._recorded(name)
         numbers = listed(self.submitted[before:]).replace("'", "")
-        log.info(
-            "Submitted %s as Slurm jobs %s, from %s.", counted(first, "task"), numbers, batch.path
+        self._journal.note(
+            f"Submitted {counted(first, 'task')} as Slurm jobs {numbers}, from {batch.path}."
         )
 
-    def _submit_array(self, batch: Batch, tasks: Sequence[Task], indexes: range) -> None:
+    def _submit_array(self, batch: TaskBatch, tasks: Sequence[Task], indexes: range) -> None:
         member = tasks[indexes.start].member
         path = batch.path / f"{slug(member.name)}-{indexes.start}.sh"
         path.write_text(sbatch.script(path, member, indexes, self._options[member.name]))
@@ -213,7 +222,7 @@ class _Cluster:
                     record.unlink()
 
 
-def _patient_states() -> States:
+def _patient_states(journal: Journal) -> States:
     """A controller that is busy or restarting has not lost the jobs."""
     deadline = time.monotonic() + _SECONDS_FOR_CONTROLLER
     while True:
@@ -222,5 +231,5 @@ def _patient_states() -> States:
         except ProspicioError as error:
             if time.monotonic() > deadline:
                 raise
-            log.info("%s Trying again.", error.message)
+            journal.note(f"{error.message} Trying again.")
             time.sleep(10)

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.roles.picker import Picker
+from prospicio_cli.errors import InputError, listed, require_within
+from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import KEPT, USUAL_NAMES, is_row_label
-from prospicio_cli.files.tables.limits import MAX_MEMBERS, require_within
+from prospicio_cli.files.tables.limits import MAX_MEMBERS
 from prospicio_cli.files.tables.names import head_and_tail
 from prospicio_cli.runner.members.code_files import SCRIPT_SUFFIXES, code_files, is_file
 from prospicio_cli.runner.members.member import Command, Estimator, Member
@@ -50,7 +50,7 @@ def read_models(path: Path, use: Sequence[str] = (), drop: Sequence[str] = ()) -
     """The members that `use` and `drop` pick, in the file's order."""
     tables, folder = _tables(path), path.absolute().parent
     require_within(len(tables), MAX_MEMBERS, f"{path}: members", "Split the file.")
-    picker = Picker(use, drop)
+    picker = MemberPicker(use, drop)
     picked = [name for name in tables if picker.picks(name)]
     picker.require_each_matched()
     if not picked:

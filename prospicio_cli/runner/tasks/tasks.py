@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from prospicio_cli.files.joins.ids import Hashes, Keys
-from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.files.joins.ids import Hashes, Ids
+from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.runner.members.member import Member
@@ -25,14 +25,14 @@ class NewSplit:
 
     label: str
     train: Ints
-    test: Table
+    test: FeatureTable
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     """Every member on every split."""
 
-    data: Data
+    data: TrainingData
     members: Sequence[Member]
     splits: Sequence[RowSplit | NewSplit]
 
@@ -70,7 +70,9 @@ def plan_tasks(job: Job, position: int, seed: int) -> Iterator[Task]:
         digests = {}
         for names, hashes in known.items():
             test = split.test
-            unseen = _row_hashes(test.only(names)) if isinstance(test, Table) else hashes[test]
+            unseen = (
+                _row_hashes(test.only(names)) if isinstance(test, FeatureTable) else hashes[test]
+            )
             parts = (hashes[split.train], target_hashes[split.train], unseen)
             digests[names] = b"".join(hashlib.sha256(part.data).digest() for part in parts)
         for member, description in zip(job.members, described, strict=True):
@@ -85,7 +87,7 @@ def plan_tasks(job: Job, position: int, seed: int) -> Iterator[Task]:
             )
 
 
-def _row_hashes(table: Table) -> Hashes:
+def _row_hashes(table: FeatureTable) -> Hashes:
     return _joint_hashes([*table.keys.parts.values(), *table.features.values()])
 
 
@@ -96,6 +98,6 @@ def _joint_hashes(columns: Sequence[Column]) -> Hashes:
         if column.type == pa.float64():
             values = arrow.to_numpy(column, np.float64, np.nan)
         else:
-            values = Keys({"": column}).hashes()
+            values = Ids({"": column}).hashes()
         words.append(arrow.from_numpy(values.view(np.int64)))
-    return Keys({str(position): word for position, word in enumerate(words)}).hashes()
+    return Ids({str(position): word for position, word in enumerate(words)}).hashes()

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.files.tables.atomic import whole_output
 from prospicio_cli.runner.members.member import Member
 from prospicio_cli.runner.tasks.tasks import Job, Task
@@ -88,7 +88,7 @@ class WorkFolder:
         return self.path / "members" / f"{digest(member.identity())}.{kind}"
 
     @contextmanager
-    def local_batch(self) -> Iterator["Batch"]:
+    def local_batch(self) -> Iterator["TaskBatch"]:
         """A batch that is removed afterwards, by the next run if this one is killed."""
         from filelock import FileLock
 
@@ -102,7 +102,7 @@ class WorkFolder:
         with locked(folder.with_suffix(".lock")):
             try:
                 folder.mkdir()
-                yield Batch(self, folder)
+                yield TaskBatch(self, folder)
             finally:
                 _remove(folder)
 
@@ -127,7 +127,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Batch:
+class TaskBatch:
     """Some tasks with a copy of their data, so that the user's files may change meanwhile."""
 
     work: WorkFolder
@@ -149,15 +149,15 @@ class Batch:
         tasks: list[Task] = self._read("tasks")
         return tasks
 
-    def sides(self, task: Task) -> tuple[Data, Table]:
+    def sides(self, task: Task) -> tuple[TrainingData, FeatureTable]:
         """The rows to fit on, and the rows to predict, which have no targets."""
-        data: Data = self._read(f"data-{task.job}")
+        data: TrainingData = self._read(f"data-{task.job}")
         split = self._read(f"split-{task.job}-{task.split}")
         features = task.member.features or ()
         data = replace(data, table=data.table.only(features))
         if not task.member.weighted:
             data = replace(data, row_weights=None)
-        test = split.test if isinstance(split.test, Table) else data.table.take(split.test)
+        test = split.test if isinstance(split.test, FeatureTable) else data.table.take(split.test)
         return data.take(split.train), test.only(features)
 
     def failure(self, index: int) -> Path:

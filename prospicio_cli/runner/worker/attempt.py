@@ -17,10 +17,10 @@ import numpy as np
 
 from prospicio_cli.errors import ProspicioError, counted
 from prospicio_cli.files.predictions.checks import is_off_one
-from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.runner.members.member import Command
 from prospicio_cli.runner.tasks.tasks import Task
-from prospicio_cli.runner.tasks.work_folder import Batch
+from prospicio_cli.runner.tasks.work_folder import TaskBatch
 from prospicio_cli.runner.worker.commands import predict_with_command
 from prospicio_cli.runner.worker.environment import thread_limits
 from prospicio_cli.runner.worker.estimators import predict_with_estimator
@@ -31,7 +31,7 @@ from prospicio_cli.stats.base.responses import RESPONSES
 _ROUNDING = 1e-6
 
 
-def attempt(batch: Batch, task: Task, reasons: Connection) -> None:
+def attempt(batch: TaskBatch, task: Task, reasons: Connection) -> None:
     """Saves the task's result, or sends the reason why there is none and exits with 1."""
     os.setpgid(0, 0)  # So that whatever the member starts can be ended with it.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -55,8 +55,10 @@ def attempt(batch: Batch, task: Task, reasons: Connection) -> None:
 
 
 def describe(error: BaseException) -> str:
-    kind = "" if isinstance(error, ProspicioError) else f"{type(error).__name__}: "
-    return kind + " ".join(str(error).split())[:400]
+    text = (
+        error.message if isinstance(error, ProspicioError) else f"{type(error).__name__}: {error}"
+    )
+    return " ".join(text.split())[:400]
 
 
 def _end_with_parent() -> None:
@@ -72,11 +74,11 @@ def _use_threads(threads: int) -> None:
             importlib.import_module("threadpoolctl").threadpool_limits(threads)
 
 
-def _predict(batch: Batch, task: Task) -> Floats:
+def _predict(batch: TaskBatch, task: Task) -> Floats:
     train, test = batch.sides(task)
     member, model = task.member, task.member.model
 
-    def once(rows: Data, seed: int) -> Floats:
+    def once(rows: TrainingData, seed: int) -> Floats:
         random.seed(seed)
         np.random.seed(seed)  # noqa: NPY002 (for members that use the global generator)
         if isinstance(model, Command):
@@ -93,7 +95,7 @@ def _predict(batch: Batch, task: Task) -> Floats:
     return total / member.bag
 
 
-def _checked(values: Floats, task: Task, train: Data, test: Table) -> Floats:
+def _checked(values: Floats, task: Task, train: TrainingData, test: FeatureTable) -> Floats:
     if values.shape != task.shape:
         raise ProspicioError(
             f"It gave {counted(values.size, 'prediction')} for {counted(task.shape[1], 'row')} "

@@ -5,20 +5,24 @@ from pathlib import Path
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.joins.ids import Keys, first_repeat, joint_rows, read_keys
+from prospicio_cli.files.joins.ids import (
+    Ids,
+    find_ids,
+    read_ids,
+    require_unique,
+)
 from prospicio_cli.files.raw_data.rows import read_filled
-from prospicio_cli.files.raw_data.table import Data, Outcome
+from prospicio_cli.files.raw_data.table import Outcome, TrainingData
 from prospicio_cli.files.roles.roles import USUAL_NAMES, assign_roles
-from prospicio_cli.files.tables.arrow import as_label
 from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.values.classes import match_classes
-from prospicio_cli.settings import Layout, Spelling
+from prospicio_cli.settings.reading import Layout, Spelling
 from prospicio_cli.stats.arrays import Floats, Ints
 
 
-def read_member_output(path: Path, train: Data, wanted: Keys) -> Floats:
+def read_member_output(path: Path, train: TrainingData, wanted: Ids) -> Floats:
     """Shape (n_outputs, n_wanted_rows), in the order of `wanted`."""
     source = open_source(str(path), Spelling())
     source.name = "{out}"
@@ -26,10 +30,10 @@ def read_member_output(path: Path, train: Data, wanted: Keys) -> Floats:
     layout = Layout(id=names if all(find_name(n, source.columns) for n in names) else ())
     roles = assign_roles(source, layout, unsought=USUAL_NAMES.keys() - {"id"})
     frame, _ = read_filled(source)
-    keys = read_keys(frame, roles.of("id"))
+    keys = read_ids(frame, roles.of("id"))
     if keys is None or len(keys.parts) != len(names):
         raise InputError(f"{{out}} lacks the id {listed(names)}; it has {listed(source.columns)}.")
-    frame = frame.take(_lines(Keys(dict(zip(names, keys.parts.values(), strict=True))), wanted))
+    frame = frame.take(_lines(frame, keys, wanted))
     outcome, free = train.outcome, roles.free
     if outcome.is_categorical and len(outcome.variables) == 1:
         probabilities = _class_columns(frame, free, train)
@@ -52,22 +56,21 @@ def read_member_output(path: Path, train: Data, wanted: Keys) -> Floats:
     )
 
 
-def _lines(offered: Keys, wanted: Keys) -> Ints:
-    (_, rows), union = joint_rows([wanted, offered])
-    if len(union) > len(wanted):
-        raise InputError(f"{{out}} has {union.describe(len(wanted))}, which {{test}} does not.")
-    if (twice := first_repeat(rows, len(union))) is not None:
-        raise InputError(f"{{out}} has {offered.describe(twice[0])} twice.")
-    if rows.size < len(wanted):
-        absent = int(np.setdiff1d(np.arange(len(wanted)), rows)[0])
+def _lines(frame: Frame, offered: Ids, wanted: Ids) -> Ints:
+    if (extra := find_ids(offered, wanted) < 0).any():
         raise InputError(
-            f"{{out}} has {counted(rows.size, 'row')} for the {len(wanted):,} of {{test}}, and "
-            f"lacks {wanted.describe(absent)}."
+            f"{{out}} has {offered.describe(int(extra.argmax()))}, which {{test}} does not."
         )
-    return np.argsort(rows)
+    require_unique(frame, offered)
+    if (lines := find_ids(wanted, offered)).min() < 0:
+        raise InputError(
+            f"{{out}} has {counted(len(offered), 'row')} for the {len(wanted):,} of {{test}}, and "
+            f"lacks {wanted.describe(int(lines.argmin()))}."
+        )
+    return lines
 
 
-def _class_columns(frame: Frame, free: tuple[str, ...], train: Data) -> Floats | None:
+def _class_columns(frame: Frame, free: tuple[str, ...], train: TrainingData) -> Floats | None:
     """A class that the training rows lack needs no column."""
     outcome = train.outcome
     binary = outcome.response == "binary"
@@ -84,8 +87,8 @@ def _class_columns(frame: Frame, free: tuple[str, ...], train: Data) -> Floats |
 
 
 def _chosen_classes(frame: Frame, column: str, outcome: Outcome) -> Floats:
-    codes, texts = frame.labels(column)
-    labels = [*map(as_label, texts), *[""] * bool((codes < 0).any())]
+    codes, labels = frame.labels(column, outcome.classes)
+    labels += [""] * bool((codes < 0).any())
     if unknown := [label for label in labels if label not in outcome.classes]:
         raise InputError(
             f"{{out}}: column {column!r} holds {listed(unknown, 3)}; it needs one of the classes "

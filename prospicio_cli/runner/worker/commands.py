@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from prospicio_cli.errors import ProspicioError
-from prospicio_cli.files.raw_data.table import Data, Table
+from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.writer import write_table
@@ -18,7 +18,7 @@ from prospicio_cli.stats.arrays import Floats
 
 
 def predict_with_command(
-    model: Command, train: Data, test: Table, seed: int, scratch: Path
+    model: Command, train: TrainingData, test: FeatureTable, seed: int, scratch: Path
 ) -> Floats:
     """Shape (n_outputs, n_test_rows)."""
     scratch.mkdir(exist_ok=True)
@@ -41,7 +41,7 @@ def predict_with_command(
     return read_member_output(paths["out"], train, test.keys)
 
 
-def _answers(train: Data) -> dict[str, Column]:
+def _answers(train: TrainingData) -> dict[str, Column]:
     """The targets and row weights. A binary target is 0 or 1, whatever its labels."""
     outcome = train.outcome
     columns = {}
@@ -55,7 +55,7 @@ def _answers(train: Data) -> dict[str, Column]:
 
 
 def _in_order(
-    table: Table, more: dict[str, Column], order: tuple[str, ...]
+    table: FeatureTable, more: dict[str, Column], order: tuple[str, ...]
 ) -> list[tuple[str, Column]]:
     """The id, then the other columns as the user's file had them."""
     position = {name: index for index, name in enumerate(order)}

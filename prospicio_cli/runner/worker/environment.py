@@ -1,6 +1,6 @@
 """How the process that runs tasks is started, here and on a cluster's nodes."""
 
-import sys
+from prospicio_cli.worker_process import RUN_MODULE
 
 _THREADS = (
     "OMP_NUM_THREADS",
@@ -11,8 +11,7 @@ _THREADS = (
     "LOKY_MAX_CPU_COUNT",  # What n_jobs=-1 means to scikit-learn.
 )
 
-# -P keeps the user's files from shadowing our imports; -u keeps a killed task's log whole.
-SUPERVISOR = (sys.executable, "-P", "-u", "-m", "prospicio_cli.runner.worker.supervisor")
+SUPERVISOR = (*RUN_MODULE, "prospicio_cli.runner.worker.supervisor")
 
 
 def thread_limits(threads: int) -> dict[str, str]:

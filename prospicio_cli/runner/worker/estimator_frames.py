@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from prospicio_cli.files.raw_data.table import Table, number_table
+from prospicio_cli.files.raw_data.table import FeatureTable, number_table
 
 
-def _frame(table: Table) -> Any:
+def _frame(table: FeatureTable) -> Any:
     frame = table.as_arrow().to_pandas(date_as_object=False, use_threads=False)
     return frame.reindex(range(len(table)))  # A table of no columns forgets its length.
 
 
-def frames(train: Table, test: Table, *, as_category: bool) -> tuple[Any, Any]:
+def frames(train: FeatureTable, test: FeatureTable, *, as_category: bool) -> tuple[Any, Any]:
     pandas: Any = importlib.import_module("pandas")
     known, new = _frame(train), _frame(test)
     for name, column in train.features.items():

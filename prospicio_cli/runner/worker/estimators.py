@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.raw_data.table import Data, Outcome, Table
-from prospicio_cli.files.tables.arrow import as_label
+from prospicio_cli.files.raw_data.table import FeatureTable, Outcome, TrainingData
 from prospicio_cli.runner.members.member import Estimator, Member
 from prospicio_cli.runner.worker.estimator_frames import frames
 from prospicio_cli.runner.worker.estimator_loading import (
@@ -18,10 +17,11 @@ from prospicio_cli.runner.worker.estimator_loading import (
     last_step,
 )
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.base.labels import as_label
 
 
 def predict_with_estimator(
-    member: Member, model: Estimator, train: Data, test: Table, seed: int
+    member: Member, model: Estimator, train: TrainingData, test: FeatureTable, seed: int
 ) -> Floats:
     """Shape (n_outputs, n_test_rows)."""
     maker, outcome = find_maker(member, model), train.outcome
@@ -105,7 +105,7 @@ def _probabilities(estimator: Any, new: Any, labels: Any) -> Floats:
     return probabilities
 
 
-def _joint_predictions(estimator: Any, new: Any, train: Data) -> Floats:
+def _joint_predictions(estimator: Any, new: Any, train: TrainingData) -> Floats:
     if not hasattr(estimator, "predict_proba"):
         return np.asarray(estimator.predict(new), float).T
     given = estimator.predict_proba(new)

@@ -19,15 +19,16 @@ from pathlib import Path
 
 from prospicio_cli.runner.members.member import Estimator, Member
 from prospicio_cli.runner.tasks.tasks import Task
-from prospicio_cli.runner.tasks.work_folder import Batch, WorkFolder
+from prospicio_cli.runner.tasks.work_folder import TaskBatch, WorkFolder
 from prospicio_cli.runner.worker.attempt import attempt, describe
 from prospicio_cli.runner.worker.estimator_loading import examine
+from prospicio_cli.worker_process import connect_to_parent
 
 _LONGEST_WAIT = 1.0
 
 
 class _Running:
-    def __init__(self, batch: Batch, index: int, task: Task, tries: int) -> None:
+    def __init__(self, batch: TaskBatch, index: int, task: Task, tries: int) -> None:
         self.batch, self.index, self.task, self.tries = batch, index, task, tries
         self._reasons, sender = multiprocessing.Pipe(duplex=False)
         context = multiprocessing.get_context("fork")
@@ -62,7 +63,7 @@ class _Running:
 
 
 def supervise(
-    batch: Batch, tasks: dict[int, Task], cpus: int, caller: Sequence[Connection] = ()
+    batch: TaskBatch, tasks: dict[int, Task], cpus: int, caller: Sequence[Connection] = ()
 ) -> Generator[tuple[int, str | None], None, None]:
     """Yields each task's index as it ends, with the reason if it failed.
 
@@ -116,17 +117,18 @@ def _serve(caller: Connection) -> None:
         while True:
             match caller.recv():
                 case "examine", members, has_weights:
-                    caller.send([_examined(member, has_weights) for member in members])
+                    for member in members:
+                        caller.send(_examined(member, has_weights))
                 case "run", batch, cpus:
                     tasks = dict(enumerate(batch.tasks()))
                     with closing(supervise(batch, tasks, cpus, [caller])) as endings:
                         for ending in endings:
                             caller.send(ending)
-                    caller.send(None)
+            caller.send(None)
 
 
 def _run_one(folder: Path, index: int) -> int:
-    batch = Batch(WorkFolder(folder.parents[1]), folder)
+    batch = TaskBatch(WorkFolder(folder.parents[1]), folder)
     task = batch.tasks()[index]
     print(f"Running {task}; its log is {batch.work.log(task)}")
     _examined(task.member, has_weights=False)  # As in a local run, imports come before the seed.
@@ -139,11 +141,7 @@ def _run_one(folder: Path, index: int) -> int:
 def main(arguments: Sequence[str]) -> int:
     if arguments[0] == "task":
         return _run_one(Path(arguments[1]), int(arguments[2]))
-    caller = Connection(int(arguments[1]))
-    os.set_inheritable(caller.fileno(), False)
-    # A task that kept this end open would hide the supervisor's death from the caller.
-    os.register_at_fork(after_in_child=caller.close)
-    _serve(caller)
+    _serve(connect_to_parent(arguments[1]))
     return 0
 
 

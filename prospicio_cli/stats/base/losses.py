@@ -34,8 +34,8 @@ class Pinball(Loss):
     name = "pinball loss"
     degree = 1
 
-    def __init__(self, levels: Floats) -> None:
-        self.levels = levels
+    def __init__(self, *levels: float) -> None:
+        self.levels: Floats = np.array(levels)
 
     def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
         excess = truth - predicted

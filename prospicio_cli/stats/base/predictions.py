@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints, any_along
+from prospicio_cli.stats.base.covariates import Covariates, take_covariates
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.folds.folds import Folds
 
@@ -26,6 +27,28 @@ class Predictions:
     row_weights: Floats | None = None  # (n_rows,)
     folds: Folds | None = None
     groups: Ints | None = None  # (n_rows,) codes of rows that belong together.
+    covariates: Covariates = ()
+
+    @classmethod
+    def without_truth(
+        cls,
+        response: Response,
+        members: tuple[str, ...],
+        variables: tuple[str, ...],
+        outputs: tuple[str, ...],
+        values: Floats,
+    ) -> "Predictions":
+        """New rows, which are only to be combined."""
+        shape = len(variables), values.shape[-1]
+        return cls(
+            response=response,
+            members=members,
+            variables=variables,
+            outputs=outputs,
+            values=values,
+            truth=np.broadcast_to(np.nan, shape),
+            present=np.broadcast_to(True, shape),
+        )
 
     @property
     def n_rows(self) -> int:
@@ -59,6 +82,7 @@ class Predictions:
             row_weights=None if self.row_weights is None else self.row_weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             folds=self.folds and self.folds.take(rows),
+            covariates=take_covariates(self.covariates, rows),
         )
 
     def with_members(self, kept: Bools) -> "Predictions":
@@ -85,3 +109,15 @@ def take_rows(values: Floats, rows: Ints) -> Floats:
         return values.take(rows, axis=-1)
     # `take` would first copy the whole of a strided array.
     return np.ascontiguousarray(values[..., rows])
+
+
+def find_gaps(values: Floats, n_variables: int) -> Bools | None:
+    """(n_variables, n_members, n_rows), or None if there are none."""
+    if not np.isnan(values.min(initial=0)):
+        return None
+    return any_along(np.isnan(values).reshape(n_variables, -1, *values.shape[1:]), 1)
+
+
+def find_predicted(values: Floats, n_variables: int) -> Bools:
+    """The entries that some member predicts, (n_variables, n_rows)."""
+    return any_along(~np.isnan(values).reshape(n_variables, -1, values.shape[-1]), 1)

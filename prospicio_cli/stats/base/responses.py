@@ -1,34 +1,121 @@
-"""The kinds of thing that members predict."""
+"""The kinds of thing that members predict, each with all that the methods need to know of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf
+from typing import Literal
 
 import numpy as np
 
-from prospicio_cli.stats.base import losses
+from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base import densities, links, losses
+
+# What a member's numbers are. Code may ask for the form, and never for a response by name.
+Form = Literal["amount", "probability", "class probabilities", "quantiles", "log density"]
 
 
 @dataclass(frozen=True)
+class TruthRule:
+    is_broken: Callable[[Floats], Bools]
+    fault: str  # Completes "the value ...".
+
+
+@dataclass(frozen=True, kw_only=True)
 class Response:
     name: str
-    loss: losses.Loss
+    form: Form
+    make_loss: Callable[..., losses.Loss]  # From the parameters.
     default_metric: str
+    parameters: tuple[float, ...] = ()  # Such as quantile levels.
     bounds: tuple[float, float] = (-inf, inf)  # Of a prediction.
+    link: links.Link | None = None  # None if no regression suits it.
+    log_density: densities.LogDensity | None = None  # None if its predictions give none.
+    truth_rules: tuple[TruthRule, ...] = ()
+
+    @cached_property
+    def loss(self) -> losses.Loss:
+        return self.make_loss(*self.parameters)
+
+    @property
+    def is_binary(self) -> bool:
+        return self.form == "probability"
+
+    @property
+    def is_multiclass(self) -> bool:
+        return self.form == "class probabilities"
+
+    @property
+    def has_classes(self) -> bool:
+        return self.is_binary or self.is_multiclass
 
     @property
     def is_quantile(self) -> bool:
-        return self.name == QUANTILE.name
+        return self.form == "quantiles"
+
+    @property
+    def is_log_density(self) -> bool:
+        """If so the outcome is already in the predictions, and there is no target."""
+        return self.form == "log density"
+
+    def observed(self, truth: Floats, width: int) -> Floats:
+        """The truth as a perfect member would predict it, to set against (width, n, n_rows)."""
+        if not self.is_multiclass:
+            return truth
+        return np.asarray(truth == np.arange(width)[:, None, None], dtype=np.float64)
 
 
-BINARY = Response("binary", losses.BinaryLogLoss(), "roc_auc", (0.0, 1.0))
-CONTINUOUS = Response("continuous", losses.SquaredError(), "r_squared")
-ABUNDANCE = Response("abundance", losses.SquaredError(), "r_squared")
-ORDINAL = Response("ordinal", losses.SquaredError(), "ordinal_f1")
-COUNT = Response("count", losses.PoissonDeviance(), "poisson_deviance", (0.0, inf))
-MULTICLASS = Response("multiclass", losses.ClassLogLoss(), "accuracy", (0.0, 1.0))
-QUANTILE = Response("quantile", losses.Pinball(np.empty(0)), "wis")  # See `with_levels`.
-LPD = Response("lpd", losses.LogScore(), "elpd")
+_NOT_NEGATIVE = TruthRule(lambda truth: truth < 0, "is negative")
+_WHOLE = TruthRule(lambda truth: truth > np.floor(truth), "is not a whole number")
+
+BINARY = Response(
+    name="binary",
+    form="probability",
+    make_loss=losses.BinaryLogLoss,
+    default_metric="roc_auc",
+    bounds=(0.0, 1.0),
+    link=links.LOGIT,
+    log_density=densities.of_log_loss,
+)
+CONTINUOUS = Response(
+    name="continuous",
+    form="amount",
+    make_loss=losses.SquaredError,
+    default_metric="r_squared",
+    link=links.IDENTITY,
+    log_density=densities.normal,
+)
+ABUNDANCE = replace(CONTINUOUS, name="abundance", truth_rules=(_NOT_NEGATIVE,))
+ORDINAL = replace(CONTINUOUS, name="ordinal", default_metric="ordinal_f1", truth_rules=(_WHOLE,))
+COUNT = Response(
+    name="count",
+    form="amount",
+    make_loss=losses.PoissonDeviance,
+    default_metric="poisson_deviance",
+    bounds=(0.0, inf),
+    link=links.LOG,
+    log_density=densities.poisson,
+    truth_rules=(_NOT_NEGATIVE,),
+)
+MULTICLASS = Response(
+    name="multiclass",
+    form="class probabilities",
+    make_loss=losses.ClassLogLoss,
+    default_metric="accuracy",
+    bounds=(0.0, 1.0),
+    link=links.SOFTMAX,
+    log_density=densities.of_log_loss,
+)
+QUANTILE = Response(
+    name="quantile", form="quantiles", make_loss=losses.Pinball, default_metric="wis"
+)
+LPD = Response(
+    name="lpd",
+    form="log density",
+    make_loss=losses.LogScore,
+    default_metric="elpd",
+    log_density=densities.of_log_loss,
+)
 
 RESPONSES = {
     response.name: response
@@ -38,4 +125,4 @@ RESPONSES = {
 
 def with_levels(levels: Sequence[str]) -> Response:
     """The quantile response, whose loss depends on its levels."""
-    return replace(QUANTILE, loss=losses.Pinball(np.array([float(level) for level in levels])))
+    return replace(QUANTILE, parameters=tuple(map(float, levels)))

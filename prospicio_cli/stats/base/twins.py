@@ -8,7 +8,6 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Ints
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import LPD, MULTICLASS
 from prospicio_cli.stats.parallel import row_blocks
 
 # Two members are near-duplicates if they differ by this share of their errors, or of a nat.
@@ -45,12 +44,10 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
         rows = np.flatnonzero(counts)
         rows = rows[:: rows.size * len(admitted) // entries + 1]
         predicted, truth = data.predicted(variable, rows)[:, members], data.truth[variable, rows]
-        if data.response is LPD:
+        if data.response.is_log_density:
             predicted = predicted.clip(min=-1e4)
             truth = np.median(predicted[0], axis=0)
-        elif data.response is MULTICLASS:
-            truth = (truth == np.arange(data.width)[:, None, None]).astype(np.float64)
-        parts += list(predicted - truth)
+        parts += list(predicted - data.response.observed(truth, data.width))
     errors = np.concatenate(parts, axis=1)
     unit = float(np.abs(errors).max()) or 1.0
     errors /= unit
@@ -60,6 +57,6 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
         distance = size[block, None] + size - errors[block] @ errors.T * (2 / errors.shape[1])
         np.fill_diagonal(distance[:, block], np.inf)
         nearest[block], least[block] = distance.argmin(axis=1), distance.min(axis=1)
-    limit = np.square(_NEAR_NATS / unit) if data.response is LPD else _NEAR**2 * size
+    limit = np.square(_NEAR_NATS / unit) if data.response.is_log_density else _NEAR**2 * size
     close = np.flatnonzero(least <= limit)
     return {int(members[one]): int(members[nearest[one]]) for one in close}

@@ -6,9 +6,7 @@ from typing import Literal
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.base.losses import Pinball
-from prospicio_cli.stats.base.responses import BINARY, LPD, MULTICLASS
-from prospicio_cli.stats.diagnostics.member_errors import Entries
+from prospicio_cli.stats.diagnostics.member_errors import ScoredEntries
 from prospicio_cli.stats.folds.folds import rows_by_code
 
 _BINS = 10
@@ -31,22 +29,23 @@ class Calibration:
     points: Floats | None = None  # (2, n): an even sample of single entries.
 
 
-def calibrate(entries: Entries, best: int) -> Calibration:
+def calibrate(entries: ScoredEntries, best: int) -> Calibration:
     """best: the member that log densities, which come without outcomes, are set against."""
-    ensemble, truth, loss = entries.ensemble, entries.truth, entries.response.loss
-    if entries.response is BINARY:
+    ensemble, truth = entries.ensemble, entries.truth
+    if entries.response.is_binary:
         return Calibration("reliability", {0: _reliability(entries, ensemble[0], truth)})
-    if entries.response is MULTICLASS:
+    if entries.response.is_multiclass:
         counts = np.bincount(truth.astype(np.intp), entries.weights, len(ensemble))
         commonest = sorted(np.argsort(-counts, kind="stable")[:_MOST_CLASSES].tolist())
         curves = {c: _reliability(entries, ensemble[c], 1.0 * (truth == c)) for c in commonest}
         return Calibration("reliability", curves)
-    if isinstance(loss, Pinball):
+    if entries.response.is_quantile:
         # Half of a tie counts, or counts that are often zero would seem over-covered.
         below = ((np.sign(quantile - truth) + 1) / 2 for quantile in ensemble)
         shares = [entries.mean(one) for one in below]
-        return Calibration("coverage", {0: Curve(loss.levels, *np.array(shares).T)})
-    if entries.response is LPD:
+        levels = np.array(entries.response.parameters)
+        return Calibration("coverage", {0: Curve(levels, *np.array(shares).T)})
+    if entries.response.is_log_density:
         known = np.isfinite(entries.predicted[best][0]) & np.isfinite(ensemble[0])
         x = entries.predicted[best][0, known]
         return Calibration("gains", {}, _thinned(x, ensemble[0, known] - x))
@@ -55,7 +54,7 @@ def calibrate(entries: Entries, best: int) -> Calibration:
     return Calibration("residuals", {0: curve}, _thinned(x, residuals))
 
 
-def _reliability(entries: Entries, probabilities: Floats, happened: Floats) -> Curve:
+def _reliability(entries: ScoredEntries, probabilities: Floats, happened: Floats) -> Curve:
     bins = _bins(probabilities)
     curve = _bin_means(entries, probabilities, happened, bins)
     # Outcomes that all agree have a standard error of 0, which would pass for certainty.
@@ -71,7 +70,7 @@ def _bins(x: Floats) -> list[Ints]:
     return [rows for rows in rows_by_code(np.searchsorted(edges, x), n_bins) if rows.size]
 
 
-def _bin_means(entries: Entries, x: Floats, y: Floats, bins: list[Ints]) -> Curve:
+def _bin_means(entries: ScoredEntries, x: Floats, y: Floats, bins: list[Ints]) -> Curve:
     points = [
         (np.average(x[rows], weights=entries.weights[rows]), *entries.mean(y, rows))
         for rows in bins

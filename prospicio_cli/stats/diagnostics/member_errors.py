@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.base.responses import LPD, MULTICLASS, Response
+from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.diagnostics.clustered_mean import clustered_mean
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Entries:
+class ScoredEntries:
     """One entry is one row of one response."""
 
     response: Response
@@ -41,7 +41,7 @@ class Standing:
     standard_error: Floats
 
 
-def compare(entries: Entries) -> Standing:
+def compare(entries: ScoredEntries) -> Standing:
     def losses(predicted: Floats) -> Floats:
         return entries.response.loss.pointwise(predicted[:, None], entries.truth)[0, :]
 
@@ -56,16 +56,16 @@ def compare(entries: Entries) -> Standing:
     return Standing(loss=entries.mean(own)[0], excess=excess, standard_error=standard_error)
 
 
-def error_correlations(entries: Entries, members: list[int]) -> Floats:
+def error_correlations(entries: ScoredEntries, members: list[int]) -> Floats:
     """Of prediction less outcome, or of log densities, over the entries that both members have."""
     sums = np.zeros((4, len(members), len(members)))
     centre = None
     for rows in row_blocks(entries.truth.size, len(members) * len(entries.ensemble)):
         predicted = np.stack([entries.predicted[member][:, rows] for member in members], axis=1)
-        truth = entries.truth[rows]
-        if entries.response is MULTICLASS:
-            truth = (truth == np.arange(len(predicted))[:, None, None]).astype(np.float64)
-        errors = np.hstack(list(predicted if entries.response is LPD else predicted - truth))
+        truth = entries.response.observed(entries.truth[rows], len(predicted))
+        errors = np.hstack(
+            list(predicted if entries.response.is_log_density else predicted - truth)
+        )
         known = np.isfinite(errors)
         counts = (known * np.tile(entries.weights[rows], len(predicted))).T
         # A constant has no correlation, nor has a member whose squared errors overflow.

@@ -1,9 +1,12 @@
 """Deals rows into folds, and turns folds into explicit training and test rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from prospicio_cli.errors import InputError, counted
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.folds.folds import Folds, make_splits, order_by_code, rows_by_code
 
@@ -102,3 +105,38 @@ def number_strata(values: Floats, k: int) -> Ints:
         return codes
     below = np.concatenate([[0], np.cumsum(np.bincount(codes))])[codes]
     return np.where(np.isnan(values), bands, below * bands // values.size)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FoldDealer:
+    """Makes folds of any subset of the rows."""
+
+    # Gives the rows in an order that does not depend on the file's. It is asked at most once.
+    id_order: Callable[[], Ints]
+    strata: Ints | None = None
+    groups: Ints | None = None
+
+    @cached_property
+    def _by_id(self) -> Ints:
+        return self.id_order()
+
+    def deal(self, k: int, seed: tuple[int, ...], rows: Ints) -> Folds:
+        """The result covers `rows`, in their order."""
+        strata = np.zeros(rows.size, dtype=np.intp) if self.strata is None else self.strata[rows]
+        rng = np.random.default_rng(seed)
+        if self.groups is not None:
+            groups = dense(self.groups[rows])
+            _require_enough(int(groups.max(initial=-1)) + 1, "group", k, ", or check the groups")
+            return deal_groups(groups, strata, k, rng)
+        _require_enough(rows.size, "row", k)
+        place = np.full(self._by_id.size, -1)
+        place[rows] = np.arange(rows.size)
+        by_id = place[self._by_id]
+        return deal_rows(by_id[by_id >= 0], strata, k, rng)
+
+
+def _require_enough(count: int, unit: str, k: int, other_fix: str = "") -> None:
+    if count < k:
+        raise InputError(
+            f"{counted(count, unit)} cannot fill {k} folds.", fix=f"Ask for fewer folds{other_fix}."
+        )

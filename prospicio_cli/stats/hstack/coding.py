@@ -8,6 +8,8 @@ import numpy as np
 
 from prospicio_cli.settings.stan import Transform
 from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.base.covariates import Covariates
+from prospicio_cli.stats.base.labels import places_among
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,18 @@ class Coding:
         parts = (":below", ":above") if self.transform == "relu" else ("",)
         dummies = [f"{one.name}={level}" for one in self.discrete for level in one.levels[1:]]
         return dummies + [one.name + part for one in self.continuous for part in parts]
+
+    def levels_of(self, covariates: Covariates) -> list[Ints]:
+        """For each discrete covariate, each row's position in its levels; -1 if unseen."""
+        return [
+            places_among(covariate.labels or (), discrete.levels)[covariate.values.astype(np.intp)]
+            for discrete, covariate in zip(self.discrete, covariates, strict=False)
+        ]
+
+    def terms_at(self, covariates: Covariates, *, with_unseen: bool = False) -> Floats:
+        """`encode` for covariates that have no gaps."""
+        numbers = [covariate.values for covariate in covariates[len(self.discrete) :]]
+        return self.encode(self.levels_of(covariates), numbers, with_unseen=with_unseen)
 
     def encode(
         self, levels: Sequence[Ints], numbers: Sequence[Floats], *, with_unseen: bool = False

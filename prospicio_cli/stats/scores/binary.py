@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.scores.thresholds import Sweep, Table
+from prospicio_cli.stats.scores.thresholds import Confusion, Sweep
 
 _BOYCE_WINDOWS = 101
 _BOYCE_WIDTH = 0.1
@@ -53,7 +53,7 @@ def _boyce(cuts: Floats, hits: Floats, called: Floats) -> float:
     return float(np.corrcoef(np.arange(ratio.size), mid_ranks)[0, 1])
 
 
-def _at(rule: str, read: Callable[[Table], Floats]) -> Callable[[Sweep], Floats]:
+def _at(rule: str, read: Callable[[Confusion], Floats]) -> Callable[[Sweep], Floats]:
     def metric(sweep: Sweep) -> Floats:
         value = read(sweep.table_at(sweep.cut(rule)))
         return np.where(np.isfinite(value), value, np.nan)
@@ -61,11 +61,11 @@ def _at(rule: str, read: Callable[[Table], Floats]) -> Callable[[Sweep], Floats]
     return metric
 
 
-def _odds_ratio(t: Table) -> Floats:
+def _odds_ratio(t: Confusion) -> Floats:
     return t.hits * t.rejections / (t.misses * t.false_alarms)
 
 
-def _tss(t: Table) -> Floats:
+def _tss(t: Confusion) -> Floats:
     return t.skill / ((t.hits + t.misses) * (t.false_alarms + t.rejections))
 
 

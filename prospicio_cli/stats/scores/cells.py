@@ -1,6 +1,6 @@
 """Which (response, fold) cells count, and the members' scores on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,7 @@ from prospicio_cli.stats.scores.metrics import Metric, mean_of_defined
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Side:
+class FittingRows:
     """The part of the data that one fit may learn from."""
 
     cells: Bools  # (n_variables, n_folds), admitted.
@@ -37,7 +37,7 @@ class Cells:
     def rows(self) -> list[Ints]:
         return self.folds.rows_by_fold()
 
-    def side(self, folds: Bools) -> Side:
+    def side(self, folds: Bools) -> FittingRows:
         cells = self._listed & folds
         if self._auto:
             cells &= self._varies_inside()
@@ -47,7 +47,7 @@ class Cells:
         seen = self.data.present if folds.all() else self.data.present & self.folds.rows(folds)
         whole_folds = (cells == folds).all()
         admitted = seen if whole_folds else seen & cells.take(self.folds.of_row, axis=1)
-        return Side(cells=cells, admitted=admitted, seen=seen)
+        return FittingRows(cells=cells, admitted=admitted, seen=seen)
 
     def scorable(self, split: Split) -> Bools:
         """The responses on which the test fold is scored, shape (n_variables,)."""
@@ -92,7 +92,7 @@ class Scorer:
         self._supplied = supplied
         self.is_supplied = supplied is not None
 
-    def scores(self, side: Side) -> Floats:
+    def scores(self, side: FittingRows) -> Floats:
         """Shape (n_members,); NaN for a member that has no score on this side."""
         per_cell = np.where(side.cells[:, :, None], self._per_cell, np.nan)
         scores = mean_of_defined(mean_of_defined(per_cell, axis=1), axis=0)
@@ -119,3 +119,8 @@ class Scorer:
         # A few members at a time bounds the temporaries of a large cell.
         pieces = np.array_split(predicted, min(predicted.size // 500_000 + 1, len(data.members)), 1)
         return np.concatenate([self.metric(piece, truth, weights) for piece in pieces])
+
+
+def varying_responses(data: Predictions) -> Bools:
+    """Those that `auto` would admit if all the rows were one cell, (n_variables,)."""
+    return Cells(replace(data, folds=None), auto=True).whole.cells[:, 0]

@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.errors import InputError
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.losses import Loss, unit_deviance
-from prospicio_cli.stats.base.responses import BINARY, LPD, MULTICLASS, Response
+from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.scores.binary import SWEEP_METRICS
 from prospicio_cli.stats.scores.thresholds import Ranking, Sweep, has_both_classes
 
-Formula = Callable[[Floats, Floats, Floats], Floats]
+MetricFormula = Callable[[Floats, Floats, Floats], Floats]
 
 _ERRORS = {
     "mse",
@@ -35,7 +36,7 @@ _ERRORS = {
 @dataclass(frozen=True)
 class Metric:
     name: str
-    formula: Formula
+    formula: MetricFormula
     direction: int  # 1 if higher is better, -1 if lower is, 0 if neither.
     sign: int = 1  # -1 for the neg_ form of an error.
 
@@ -60,24 +61,24 @@ def find_metric(name: str | None, response: Response) -> Metric:
     metrics = metrics_for(response)
     if name is not None and name not in metrics:
         raise InputError(
-            f"--metric {name!r} is not a metric for the response {response.name}.",
+            f"{option('metric')} {name!r} is not a metric for the response {response.name}.",
             fix=f"Choose from {', '.join(metrics)}.",
         )
     return metrics[name or response.default_metric]
 
 
-def _formulas(response: Response) -> dict[str, Formula]:
-    if response is LPD:
+def _formulas(response: Response) -> dict[str, MetricFormula]:
+    if response.is_log_density:
         return {"elpd": lambda p, y, w: _mean(p[0], w)}
     if response.is_quantile:
         return {"wis": lambda p, y, w: 2 * _mean_loss(response.loss)(p, y, w)}
-    if response is MULTICLASS:
+    if response.is_multiclass:
         return {
             "accuracy": lambda p, y, w: _mean(1.0 * (p.argmax(axis=0) == y), w),
             "log_loss": _mean_loss(response.loss),
             "brier": _class_brier,
         }
-    numeric: dict[str, Formula] = {
+    numeric: dict[str, MetricFormula] = {
         "r_squared": _r_squared,
         "pearson": _pearson,
         "mse": _mse,
@@ -86,7 +87,7 @@ def _formulas(response: Response) -> dict[str, Formula]:
         "max_error": lambda p, y, w: np.abs(p[0] - y).max(axis=1),
         "poisson_deviance": _poisson_deviance,
     }
-    if response is BINARY:
+    if response.is_binary:
         swept = {name: _swept(read) for name, read in SWEEP_METRICS.items()}
         return swept | {"log_loss": _mean_loss(response.loss), "brier": _mse} | numeric
     return numeric | {f"ordinal_{name}": _ordinal(name) for name in _ORDINAL}
@@ -103,11 +104,11 @@ def _mean(values: Floats, weights: Floats) -> Floats:
     return mean
 
 
-def _mean_loss(loss: Loss) -> Formula:
+def _mean_loss(loss: Loss) -> MetricFormula:
     return lambda predicted, truth, weights: _mean(loss.pointwise(predicted, truth), weights)
 
 
-def _swept(read: Callable[[Sweep], Floats]) -> Formula:
+def _swept(read: Callable[[Sweep], Floats]) -> MetricFormula:
     def formula(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
         if not has_both_classes(truth, weights):
             return np.full(predicted.shape[1], np.nan)
@@ -150,7 +151,7 @@ def _poisson_deviance(predicted: Floats, truth: Floats, weights: Floats) -> Floa
 _ORDINAL = ("accuracy", "recall", "precision", "f1")
 
 
-def _ordinal(name: str) -> Formula:
+def _ordinal(name: str) -> MetricFormula:
     """Each prediction is read as the nearest observed class, the lower one on a tie."""
 
     def formula(predicted: Floats, truth: Floats, weights: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Ranking:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Confusion:
     """The two-by-two table of decisions against outcomes."""
 
     hits: Floats
@@ -106,13 +106,13 @@ class Sweep:
             running = np.maximum.accumulate(running * self.ranking.is_cut, axis=1)
         return np.diff(running, axis=1, prepend=0)
 
-    def table_at(self, cut: Floats) -> Table:
+    def table_at(self, cut: Floats) -> Confusion:
         """The table at one cut per member, shape (n_members,)."""
         last = (self.ranking.cuts >= cut[:, None]).sum(axis=1) - 1
         table = self._table(
             _pick(self.hits, last)[:, None], _pick(self.false_alarms, last)[:, None]
         )
-        return Table(*(cell[:, 0] for cell in vars(table).values()))
+        return Confusion(*(cell[:, 0] for cell in vars(table).values()))
 
     def cut(self, rule: str, share: float = MPA_SHARE) -> Floats:
         """The cut that a rule chooses for each member, shape (n_members,)."""
@@ -136,8 +136,8 @@ class Sweep:
         cut: Floats = upper + (lower - upper) * (position - rank).clip(min=0)[:, 0]
         return cut
 
-    def _table(self, hits: Floats, false_alarms: Floats) -> Table:
-        return Table(hits, false_alarms, self.presences - hits, self.absences - false_alarms)
+    def _table(self, hits: Floats, false_alarms: Floats) -> Confusion:
+        return Confusion(hits, false_alarms, self.presences - hits, self.absences - false_alarms)
 
     def _first(self, reached: Bools) -> Floats:
         return _pick(self.ranking.cuts, reached.argmax(axis=1))

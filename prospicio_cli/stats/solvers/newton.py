@@ -27,7 +27,7 @@ class Curvature:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Task:
+class Goal:
     mask: Counts  # (n_variables, n_rows): the entries to fit.
     aim: float  # Stop at this optimality gap; relative to the loss, if that has units.
     # Adds sum(strength * (weights - centre)**2) to the loss, given as (strength, centre).
@@ -51,61 +51,61 @@ class Solution:
 _Search = Generator[Floats, Solution, Solution]
 
 
-def solve(objective: Objective, tasks: Sequence[Task], max_steps: int) -> list[Solution]:
-    """Minimise the objective for each task. The caller judges the gaps that come back."""
+def solve(objective: Objective, goals: Sequence[Goal], max_steps: int) -> list[Solution]:
+    """Minimise the objective for each goal. The caller judges the gaps that come back."""
     sample = objective.sample()
-    if sample is not None and not any(task.start for task in tasks):
-        rough = _run(sample, [replace(task, enough=1e-5) for task in tasks], max_steps)
-        tasks = [
-            replace(task, start=replace(start, curvature=_curvature(sample, task, start)))
-            for task, start in zip(tasks, rough, strict=True)
+    if sample is not None and not any(goal.start for goal in goals):
+        rough = _run(sample, [replace(goal, enough=1e-5) for goal in goals], max_steps)
+        goals = [
+            replace(goal, start=replace(start, curvature=_curvature(sample, goal, start)))
+            for goal, start in zip(goals, rough, strict=True)
         ]
-    return _run(objective, tasks, max_steps)
+    return _run(objective, goals, max_steps)
 
 
-def _run(objective: Objective, tasks: Sequence[Task], max_steps: int) -> list[Solution]:
-    searches = [_search(objective, task, max_steps) for task in tasks]
+def _run(objective: Objective, goals: Sequence[Goal], max_steps: int) -> list[Solution]:
+    searches = [_search(objective, goal, max_steps) for goal in goals]
     wanted = {index: next(search) for index, search in enumerate(searches)}
     solutions: dict[int, Solution] = {}
     while wanted:
-        masks = [tasks[index].mask for index in wanted]
+        masks = [goals[index].mask for index in wanted]
         losses, gradients = objective.evaluate(np.stack(list(wanted.values())), masks)
         for (index, weights), loss, gradient in zip(
             list(wanted.items()), losses, gradients, strict=True
         ):
-            if (pull := tasks[index].pull) is not None:
+            if (pull := goals[index].pull) is not None:
                 loss += pull[0] @ np.square(weights - pull[1])
                 gradient += 2 * pull[0] * (weights - pull[1])
             slopes = gradient - gradient @ weights
-            gap = max(0.0, -float(slopes[_allowed(tasks[index], weights.size)].min()))
+            gap = max(0.0, -float(slopes[_allowed(goals[index], weights.size)].min()))
             try:
                 point = Solution(weights=weights, loss=float(loss), slopes=slopes, gap=gap)
                 wanted[index] = searches[index].send(point)
             except StopIteration as finished:
                 solutions[index] = finished.value
                 del wanted[index]
-    return [solutions[index] for index in range(len(tasks))]
+    return [solutions[index] for index in range(len(goals))]
 
 
-def _allowed(task: Task, n_members: int) -> Bools:
+def _allowed(goal: Goal, n_members: int) -> Bools:
     allowed = np.ones(n_members, dtype=bool)
-    if task.banned is not None:
-        allowed[task.banned] = False
+    if goal.banned is not None:
+        allowed[goal.banned] = False
     return allowed
 
 
-def _search(objective: Objective, task: Task, max_steps: int) -> _Search:
-    point = yield from _first_point(objective, task)
-    model = task.start.curvature if task.start and objective.is_large else None
+def _search(objective: Objective, goal: Goal, max_steps: int) -> _Search:
+    point = yield from _first_point(objective, goal)
+    model = goal.start.curvature if goal.start and objective.is_large else None
     stalls = 0
     for _ in range(max_steps):
-        if point.gap <= task.aim * _scale(objective, point) or stalls == 2:
+        if point.gap <= goal.aim * _scale(objective, point) or stalls == 2:
             break
-        fresh = model is None or not _covers(model, task, point)
+        fresh = model is None or not _covers(model, goal, point)
         if model is None or fresh:
-            model = _curvature(objective, task, point)
-        target = _newton_target(model, task, point)
-        if task.enough and -point.slopes @ target < task.enough * _scale(objective, point):
+            model = _curvature(objective, goal, point)
+        target = _newton_target(model, goal, point)
+        if goal.enough and -point.slopes @ target < goal.enough * _scale(objective, point):
             break
         reached = yield from _line_search(point, target)
         stuck = reached.gap > point.gap / 2 and reached.loss >= point.loss * (1 - 1e-14)
@@ -122,18 +122,18 @@ def _scale(objective: Objective, point: Solution) -> float:
     return point.loss if objective.loss.degree else 1.0
 
 
-def _first_point(objective: Objective, task: Task) -> _Search:
-    allowed = _allowed(task, objective.members.size)
-    start = task.start
+def _first_point(objective: Objective, goal: Goal) -> _Search:
+    allowed = _allowed(goal, objective.members.size)
+    start = goal.start
     weights = allowed * (start.weights if start else 1.0)
-    if start and start.curvature and weights.any() and task.banned is not None:
+    if start and start.curvature and weights.any() and goal.banned is not None:
         # The optimum with every member already predicts the one without this member.
         weights = 0.01 * weights / weights.sum() + 0.99 * _newton_target(
-            start.curvature, task, start
+            start.curvature, goal, start
         )
-    weights = weights if weights.any() else _equal_on(_steepest(task.start, allowed), allowed.size)
+    weights = weights if weights.any() else _equal_on(_steepest(goal.start, allowed), allowed.size)
     point = yield weights / weights.sum()
-    if task.start is None and allowed.sum() > _WORKING_SET:
+    if goal.start is None and allowed.sum() > _WORKING_SET:
         point = yield _equal_on(_steepest(point, allowed), allowed.size)
     # Newton's method only doubles a tiny blend at each step, so lift such rows at once.
     while objective.loss.has_barrier:
@@ -159,26 +159,26 @@ def _equal_on(members: Ints, n_members: int) -> Floats:
     return weights
 
 
-def _curvature(objective: Objective, task: Task, point: Solution) -> Curvature:
+def _curvature(objective: Objective, goal: Goal, point: Solution) -> Curvature:
     used = point.weights > 0
-    unused = _allowed(task, used.size) & ~used
+    unused = _allowed(goal, used.size) & ~used
     promising = _steepest(point, unused, max(_WORKING_SET, int(used.sum())))
     columns = np.sort(np.concatenate([np.flatnonzero(used), promising]))
-    hessian = objective.hessian(point.weights, task.mask, columns)
-    if task.pull is not None:
-        hessian += np.diag(2 * task.pull[0][columns])
+    hessian = objective.hessian(point.weights, goal.mask, columns)
+    if goal.pull is not None:
+        hessian += np.diag(2 * goal.pull[0][columns])
     return Curvature(columns, hessian)
 
 
-def _covers(model: Curvature, task: Task, point: Solution) -> bool:
+def _covers(model: Curvature, goal: Goal, point: Solution) -> bool:
     needed = point.weights > 0
-    needed[_steepest(point, _allowed(task, needed.size), 1)] = True
+    needed[_steepest(point, _allowed(goal, needed.size), 1)] = True
     needed[model.columns] = False
     return not needed.any()
 
 
-def _newton_target(model: Curvature, task: Task, point: Solution) -> Floats:
-    kept = model.columns != task.banned
+def _newton_target(model: Curvature, goal: Goal, point: Solution) -> Floats:
+    kept = model.columns != goal.banned
     columns, weights = model.columns[kept], point.weights[model.columns]
     # Any feasible point will do as the centre, with the slopes that the model gives it.
     centre = weights * kept / (weights @ kept)

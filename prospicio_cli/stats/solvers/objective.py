@@ -9,7 +9,6 @@ import numpy as np
 from prospicio_cli.stats.arrays import Counts, Floats, Ints
 from prospicio_cli.stats.base.losses import SmoothLoss
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import LPD
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
 # Blocks past this are rebuilt on each pass, so memory stays near one copy of the predictions.
@@ -43,7 +42,7 @@ class Objective:
         self.unit = float(np.ldexp(1.0, np.frexp(largest)[1]))
         self._blocks: list[_Block] = []
         # One allocation gets huge pages, which are far cheaper to fill than many small ones.
-        most = _CACHE_BYTES_FOR_DENSITIES if data.response is LPD else _CACHE_BYTES
+        most = _CACHE_BYTES_FOR_DENSITIES if data.response.is_log_density else _CACHE_BYTES
         free = np.empty(min(data.truth.size * members.size, most // 8))
         for variable in range(len(data.variables)):
             for rows in row_blocks(data.n_rows, members.size):

@@ -13,12 +13,12 @@ from prospicio_cli.stats.solvers.stacking import Stacked, TwinStacker, require_p
 class QuantileStacker(TwinStacker):
     def __init__(self, data: Predictions, admitted: Bools, eligible: Bools) -> None:
         super().__init__(data, admitted, eligible)
-        self._levels = np.array([float(level) for level in data.outputs])
+        self._levels = np.array(data.response.parameters)
 
     def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
         return [self._solve(mask) for mask in masks]
 
-    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]:
+    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Counts) -> list[float]:
         loss = self._loss(fitted.weights, mask)
         return [self._loss(self._solve(mask, column).weights, mask) - loss for column in columns]
 

@@ -1,81 +1,16 @@
 """A regression on the members: least squares, or on logits, log means or log probabilities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from prospicio_cli.errors import UntrustedError
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Counts, Floats
-from prospicio_cli.stats.base.losses import (
-    MEAN_FLOOR,
-    PROBABILITY_CLIP,
-    relative_densities,
-    unit_deviance,
-)
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import BINARY, COUNT, MULTICLASS, Response
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
 _MAX_STEPS = 100
-
-
-@dataclass(frozen=True)
-class Link:
-    forward: Callable[[Floats], Floats]
-    inverse: Callable[[Floats], Floats]
-    # The loss, its slope and its curvature at a linear predictor, given the truth.
-    curve: Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
-
-
-def _logit(probability: Floats) -> Floats:
-    clipped = probability.clip(PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
-    odds: Floats = clipped / (1 - clipped)
-    return np.log(odds)
-
-
-def _logistic(score: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -score))
-
-
-def _logistic_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
-    mean = _logistic(score)
-    return np.logaddexp(0, (1 - 2 * truth) * score), mean - truth, mean * (1 - mean)
-
-
-def _exp(score: Floats) -> Floats:
-    bounded: Floats = score.clip(-300, 300)
-    return np.exp(bounded)
-
-
-def _poisson_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
-    mean = _exp(score)
-    return unit_deviance(mean, truth), 2 * (mean - truth), 2 * mean
-
-
-def _squared_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
-    return np.square(score - truth), 2 * (score - truth), np.full_like(score, 2)
-
-
-def _softmax(scores: Floats) -> Floats:
-    shares, _ = relative_densities(scores)
-    probabilities: Floats = shares / shares.sum(axis=0)
-    return probabilities
-
-
-def _softmax_curve(scores: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
-    observed, mean = truth == np.arange(len(scores))[:, None], _softmax(scores)
-    return observed * (np.logaddexp.reduce(scores, axis=0) - scores), mean - observed, mean
-
-
-def link_for(response: Response) -> Link:
-    if response is MULTICLASS:
-        return Link(lambda p: np.log(p.clip(min=PROBABILITY_CLIP)), _softmax, _softmax_curve)
-    if response is BINARY:
-        return Link(_logit, _logistic, _logistic_curve)
-    if response is COUNT:
-        return Link(lambda mean: np.log(mean.clip(min=MEAN_FLOOR)), _exp, _poisson_curve)
-    return Link(lambda value: value, lambda score: score, _squared_curve)
 
 
 def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -> Floats:
@@ -83,7 +18,8 @@ def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -
 
     Among equally good coefficients it takes the smallest, so identical members share equally.
     """
-    link = link_for(data.response)
+    link = data.response.link
+    assert link is not None
     members = np.array(sorted(np.flatnonzero(eligible), key=lambda m: data.members[m]))
     pieces = row_blocks(data.n_rows, members.size * data.width)
     blocks = [(variable, rows) for variable in range(len(mask)) for rows in pieces]
@@ -103,7 +39,7 @@ def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -
         def sums(features: Floats, truth: Floats, counts: Floats) -> Floats:
             x = np.vstack([features - centre[:, None, None], np.ones_like(features[:1])])
             curve = link.curve(np.tensordot(beta, x, 1), truth)
-            if data.response is MULTICLASS:
+            if data.response.is_multiclass:
                 # Only differences between classes count, which also leaves the intercept idle.
                 x[:-1] -= (x[:-1] * curve[2]).sum(axis=1, keepdims=True)
                 x[-1] = 0
@@ -120,11 +56,11 @@ def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -
     if not data.response.loss.degree and loss < 1e-9 and beta[:-1].any():
         raise UntrustedError(
             "The members separate the classes perfectly, so the coefficients have no finite best.",
-            fix="Give a --penalty, or use --method stack.",
+            fix=f"Give a {option('penalty')}, or use {option('method', 'stack')}.",
         )
     coefficients = np.zeros(len(data.members) + 1)
     coefficients[members] = beta[:-1]
-    coefficients[-1] = 0 if data.response is MULTICLASS else beta[-1] - beta[:-1] @ centre
+    coefficients[-1] = 0 if data.response.is_multiclass else beta[-1] - beta[:-1] @ centre
     return coefficients
 
 
@@ -150,4 +86,4 @@ def _minimise(
         else:
             return beta, loss  # Nothing is left to gain but rounding.
         beta, (loss, gradient, hessian) = beta + share * step, trial
-    raise UntrustedError("The regression did not converge.", fix="Give a --penalty.")
+    raise UntrustedError("The regression did not converge.", fix=f"Give a {option('penalty')}.")

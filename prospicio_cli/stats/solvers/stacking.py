@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.errors import UntrustedError
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Counts, Floats
 from prospicio_cli.stats.base.losses import DENSITY_FLOOR
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import LPD
 from prospicio_cli.stats.base.twins import twin_sets
 from prospicio_cli.stats.parallel import slices
-from prospicio_cli.stats.solvers.newton import Solution, Task, solve
+from prospicio_cli.stats.solvers.newton import Goal, Solution, solve
 from prospicio_cli.stats.solvers.objective import Objective
 
 GAP_TOLERANCE = 1e-8
@@ -35,7 +35,8 @@ def require_proof(gap: float, scale: float) -> None:
         raise UntrustedError(
             f"The solver did not reach the optimum: its optimality gap is {gap / scale:.3g} of "
             f"the loss's scale, and {GAP_TOLERANCE:g} is allowed.",
-            fix="Raise --max-steps, or --drop members whose predictions are on another scale.",
+            fix=f"Raise {option('max_steps')}, or {option('drop')} members whose predictions are "
+            "on another scale.",
         )
 
 
@@ -61,9 +62,9 @@ class TwinStacker(ABC):
         """
 
     @abstractmethod
-    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]: ...
+    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Counts) -> list[float]: ...
 
-    def removal_costs(self, fitted: Stacked, mask: Bools) -> Floats:
+    def removal_costs(self, fitted: Stacked, mask: Counts) -> Floats:
         """How much the loss rises when each member is taken out and the rest are refitted."""
         weights = fitted.weights[self.leaders]
         alone = (weights > 0) & (self.sizes == 1)
@@ -90,16 +91,16 @@ class SmoothStacker(TwinStacker):
 
     def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
         aim = GAP_TOLERANCE / 2 if self.objective.is_large else 1e-13
-        tasks = [Task(mask=mask, aim=aim, pull=self._pull(mask, penalty)) for mask in masks]
+        goals = [Goal(mask=mask, aim=aim, pull=self._pull(mask, penalty)) for mask in masks]
         fits = []
-        for solution, mask in zip(self._solve(tasks), masks, strict=True):
+        for solution, mask in zip(self._solve(goals), masks, strict=True):
             require_proof(solution.gap, self._scale(solution, mask))
             weights, gap = self.shared(solution.weights), self._in_loss_units(solution.gap)
             fits.append(Stacked(weights=weights, gap=gap, solution=solution))
         return fits
 
-    def _solve(self, tasks: Sequence[Task]) -> list[Solution]:
-        batches = (tasks[some] for some in slices(len(tasks), BATCH))
+    def _solve(self, goals: Sequence[Goal]) -> list[Solution]:
+        batches = (goals[some] for some in slices(len(goals), BATCH))
         return [one for batch in batches for one in solve(self.objective, batch, self.max_steps)]
 
     def _pull(self, mask: Counts, penalty: float) -> tuple[Floats, Floats] | None:
@@ -109,29 +110,34 @@ class SmoothStacker(TwinStacker):
             penalty *= float(self.objective.evaluate(self._equal[None], [mask])[0][0])
         return penalty / self.sizes, self._equal
 
-    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Bools) -> list[float]:
+    def _costs_without(self, columns: list[int], fitted: Stacked, mask: Counts) -> list[float]:
         best = fitted.solution
         assert best is not None
-        tasks = [
-            Task(mask=mask, aim=1e-7, enough=2e-7, banned=column, start=best) for column in columns
+        goals = [
+            Goal(mask=mask, aim=1e-7, enough=2e-7, banned=column, start=best) for column in columns
         ]
         return [
             self._cost_in_log_space(best, mask, self.leaders[column])
-            if solution.slopes[column] < -np.sqrt(1 / DENSITY_FLOOR) and self.data.response is LPD
+            if solution.slopes[column] < -np.sqrt(1 / DENSITY_FLOOR)
+            and self.data.response.is_log_density
             else self._in_loss_units(solution.loss - best.loss)
-            for column, solution in zip(columns, self._solve(tasks), strict=True)
+            for column, solution in zip(columns, self._solve(goals), strict=True)
         ]
 
-    def _cost_in_log_space(self, best: Solution, mask: Bools, member: int) -> float:
+    def _cost_in_log_space(self, best: Solution, mask: Counts, member: int) -> float:
         """For a member without which some density is below what the shared design can hold."""
-        others = np.zeros(len(self.data.members), dtype=bool)
+        others, counted = np.zeros(len(self.data.members), dtype=bool), mask > 0
         others[self.leaders] = True
-        highest = self.data.values.max(axis=1, where=others[:, None], initial=-np.inf)[mask]
+        highest = self.data.values.max(axis=1, where=others[:, None], initial=-np.inf)[counted]
         others[member] = False
-        drop = highest - self.data.values.max(axis=1, where=others[:, None], initial=-np.inf)[mask]
+        drop = (
+            highest - self.data.values.max(axis=1, where=others[:, None], initial=-np.inf)[counted]
+        )
         objective = Objective(self.data, np.flatnonzero(others))
-        (refit,) = solve(objective, [Task(mask=mask, aim=1e-5)], self.max_steps)
-        return refit.loss - best.loss + float(np.average(drop, weights=self.data.weigh(mask)[mask]))
+        (refit,) = solve(objective, [Goal(mask=mask, aim=1e-5)], self.max_steps)
+        return (
+            refit.loss - best.loss + float(np.average(drop, weights=self.data.weigh(mask)[counted]))
+        )
 
     def _in_loss_units(self, amount: float) -> float:
         for _ in range(self.objective.loss.degree):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
 
-from prospicio_cli.ensemble.methods.pseudo_bma import pseudo_bma
+from prospicio_cli.stats.draws.pseudo_bma import pseudo_bma
 
 N_ROWS = 6000
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import BaseCrossValidator, PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
-from prospicio_cli.files.raw_data.folds import Dealer
+from prospicio_cli.stats.folds.making import FoldDealer
 
 MODELS = """
 [models.ridge]
@@ -39,7 +39,7 @@ def oof(write):
 def test_nested_linear_agrees_with_scikit_learn(cli, write, monkeypatch):
     x, y = load_diabetes(return_X_y=True)
     outer, inner = np.arange(y.size) % 4, {}
-    deal = Dealer.deal
+    deal = FoldDealer.deal
 
     def recording(self, k, seed, rows):
         inner[x[rows].tobytes()] = folds = deal(self, k, seed, rows)
@@ -52,7 +52,7 @@ def test_nested_linear_agrees_with_scikit_learn(cli, write, monkeypatch):
         def split(self, features, *_, **__):
             return PredefinedSplit(inner[features.tobytes()].of_row).split()
 
-    monkeypatch.setattr(Dealer, "deal", recording)
+    monkeypatch.setattr(FoldDealer, "deal", recording)
     write("data.csv", {f"x{i}": column for i, column in enumerate(x.T)}, y=y, fold=outer)
     write("new.csv", {f"x{i}": column[:5] for i, column in enumerate(x.T)})
     Path("models.toml").write_text(MODELS)

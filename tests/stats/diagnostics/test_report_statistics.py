@@ -8,12 +8,12 @@ from sklearn.calibration import calibration_curve
 
 from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS, MULTICLASS, with_levels
 from prospicio_cli.stats.diagnostics.calibration import calibrate
-from prospicio_cli.stats.diagnostics.member_errors import Entries, compare, error_correlations
+from prospicio_cli.stats.diagnostics.member_errors import ScoredEntries, compare, error_correlations
 
 
 def entries(response, predicted, truth, weights=None, clusters=None):
     """The first member stands for the ensemble."""
-    return Entries(
+    return ScoredEntries(
         response=response,
         members=tuple("abc"[: predicted.shape[1]]),
         predicted=list(predicted.swapaxes(0, 1)),

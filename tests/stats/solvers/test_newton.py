@@ -1,5 +1,7 @@
 """The solver against the definition of optimality, on ordinary and awkward problems."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,14 +10,19 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax, xlogy
 
-from prospicio_cli.ensemble.fitting.fit import fit_ensemble
+from prospicio_cli.ensemble.fitting.assessing import fit_and_assess
 from prospicio_cli.ensemble.fitting.fitter import Fitter
-from prospicio_cli.settings import Recipe
+from prospicio_cli.ensemble.fitting.recipe import checked_recipe
+from prospicio_cli.ensemble.methods.stack import Stack
+from prospicio_cli.ensemble.model.context import FitContext
+from prospicio_cli.ensemble.model.training import LabelledPredictions, Training
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.combining import CombineOptions
+from prospicio_cli.settings.reading import Layout
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import RESPONSES
 from prospicio_cli.stats.folds.folds import Folds
-from prospicio_cli.stats.scores.cells import Cells, Scorer
-from prospicio_cli.stats.scores.metrics import find_metric
+from prospicio_cli.stats.scores.cells import Cells
 
 KINDS = ["binary", "continuous", "count", "multiclass", "lpd"]
 problems = st.tuples(
@@ -62,13 +69,16 @@ def fit(kind, values, truth, names=None, folds=None, row_weights=None):
         if folds is None
         else Folds(labels=tuple(map(str, np.unique(folds))), of_row=folds),
     )
-    return fit_ensemble(
-        Fitter(Scorer(Cells(data), find_metric(None, data.response)), Recipe()), lambda _: None
-    )
+    whole = LabelledPredictions(data=data, classes=(), layout=Layout(), by=None)
+    training, (subset,) = Training(whole=whole, subsets=whole.subsets), whole.subsets()
+    recipe = checked_recipe(training, Stack(), CombineOptions(), FitContext(0, Journal()))
+    fitted, assessment = fit_and_assess(Fitter(recipe, subset, Cells(data)), lambda _: None)
+    weights = np.array(list(fitted.combiner.weights.values()))
+    return SimpleNamespace(weights=weights, **vars(assessment))
 
 
 def weights_of(*arguments, **options):
-    return fit(*arguments, **options).fitted.combiner.weights
+    return fit(*arguments, **options).weights
 
 
 def loss_and_gradient(kind, values, y, weights):
@@ -101,7 +111,7 @@ def assert_optimal(kind, values, truth, weights):
 def test_weights_lie_on_the_simplex_and_no_member_does_better(problem):
     values, truth = simulate(*problem)
     ensemble = fit(problem[0], values, truth)
-    assert_optimal(problem[0], values, truth, ensemble.fitted.combiner.weights)
+    assert_optimal(problem[0], values, truth, ensemble.weights)
     assert ensemble.in_sample.means[0] <= ensemble.member_loss.min() * (1 + 1e-9) + 1e-6
 
 
@@ -138,7 +148,7 @@ def test_agrees_with_slsqp_with_and_without_each_member(kind):
         )
 
     ensemble, best = fit(kind, values, truth), optimum(values)
-    assert_allclose(ensemble.fitted.combiner.weights, best.x, atol=1e-6)
+    assert_allclose(ensemble.weights, best.x, atol=1e-6)
     costs = [optimum(np.delete(values, member, axis=1)).fun - best.fun for member in range(5)]
     assert_allclose(ensemble.removal_cost, costs, atol=1e-7)
 
@@ -184,7 +194,7 @@ def test_useless_members_get_exact_zeros_beside_a_perfect_blend():
 def test_a_member_that_alone_covers_one_row(far):
     lpd = np.array([[[0.0] * 9999 + [far], [far] * 9999 + [0.0]]]) - 1e4
     ensemble = fit("lpd", lpd, np.zeros(10_000))
-    assert_allclose(ensemble.fitted.combiner.weights, [0.9999, 0.0001], rtol=1e-8)
+    assert_allclose(ensemble.weights, [0.9999, 0.0001], rtol=1e-8)
     without = ensemble.in_sample.means[0] + ensemble.removal_cost
     assert_allclose(without, ensemble.member_loss[::-1])
 

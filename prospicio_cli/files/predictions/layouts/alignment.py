@@ -5,51 +5,56 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.joins.ids import Keys, joint_rows, read_keys, require_unique
+from prospicio_cli.files.joins.ids import Ids, joint_rows, read_ids, require_unique
 from prospicio_cli.files.joins.rows import (
     REPEAT,
-    Attached,
+    JoinedFile,
     Rows,
     is_shuffled,
     note_positions,
     require_length,
 )
-from prospicio_cli.files.predictions.layouts.plans import Piece
+from prospicio_cli.files.predictions.layouts.plans import PredictionFile
 from prospicio_cli.files.tables import arrow
+from prospicio_cli.journal import Journal
 from prospicio_cli.stats.arrays import Ints
 
 
 def align(
-    pieces: Sequence[Piece], repeat_of: Callable[[Piece], Ints] | None = None, *, whole: bool = True
+    files: Sequence[PredictionFile],
+    journal: Journal,
+    repeat_of: Callable[[PredictionFile], Ints] | None = None,
+    *,
+    whole: bool = True,
 ) -> Rows:
     """repeat_of: each line's repeat, within which ids are unique.
 
     whole: False for one batch of a single file, whose repeated ids are looked for elsewhere.
     """
-    keys = _keys_of_each(pieces)
-    keyed = [(piece, key) for piece, key in zip(pieces, keys, strict=True) if key is not None]
-    for piece, key in keyed:
+    keys = _keys_of_each(files)
+    keyed = [(file, key) for file, key in zip(files, keys, strict=True) if key is not None]
+    for file, key in keyed:
         if len(key.parts) != len(keyed[0][1].parts):
             raise InputError(
-                f"{piece.frame.source.name} has only {listed(key.parts)} of the id's columns.",
+                f"{file.frame.source.name} has only {listed(key.parts)} of the id's columns.",
                 fix="Give every prediction file all of them.",
             )
     names = list(keyed[0][1].parts) if keyed else []
-    keyed = [(p, Keys(dict(zip(names, key.parts.values(), strict=True)))) for p, key in keyed]
+    keyed = [(p, Ids(dict(zip(names, key.parts.values(), strict=True)))) for p, key in keyed]
     if repeat_of:
-        for piece, key in keyed:
-            key.parts[REPEAT] = arrow.from_numpy(repeat_of(piece))
-    at: dict[int, Ints] = {}  # For the pieces that are not in the rows' order.
+        for file, key in keyed:
+            key.parts[REPEAT] = arrow.from_numpy(repeat_of(file))
+    at: dict[int, Ints] = {}  # For the files that are not in the rows' order.
     union = keyed[0][1] if keyed else None
     if keyed and whole:
         codes, union = joint_rows([key for _, key in keyed])
-        for (piece, key), code in zip(keyed, codes, strict=True):
-            require_unique(piece.frame, key, code, len(union))
+        for (file, key), code in zip(keyed, codes, strict=True):
+            require_unique(file.frame, key, code)
             if not np.array_equal(code, np.arange(len(union))):
-                at[id(piece)] = code
-    count = len(union) if union else len(pieces[0].frame)
-    attached = [_attached(piece, at.get(id(piece), slice(None))) for piece in pieces]
-    unkeyed = [piece.frame for piece, key in zip(pieces, keys, strict=True) if key is None]
+                at[id(file)] = code
+    count = len(union) if union else len(files[0].frame)
+    attached = [_attached(file, at.get(id(file), slice(None))) for file in files]
+    unkeyed = [file.frame for file, key in zip(files, keys, strict=True) if key is None]
     if unkeyed and any(map(is_shuffled, attached)):
         raise InputError(
             f"{unkeyed[0].source.name} has no ids, and the other files' ids are not in one "
@@ -57,29 +62,29 @@ def align(
             fix="Add the id column to it.",
         )
     for frame in unkeyed:
-        require_length(frame, count, (keyed[0][0] if keyed else pieces[0]).frame)
-    if whole and unkeyed and (len(pieces) > 1 or pieces[0].plan.is_long):
-        note_positions(unkeyed)
-    return Rows(count=count, keys=union, pieces=attached)
+        require_length(frame, count, (keyed[0][0] if keyed else files[0]).frame)
+    if whole and unkeyed and (len(files) > 1 or files[0].plan.is_long):
+        note_positions(unkeyed, journal)
+    return Rows(count=count, keys=union, files=attached)
 
 
-def _keys_of_each(pieces: Sequence[Piece]) -> list[Keys | None]:
-    """Ids that pieces share are read only once."""
-    known: dict[tuple[int, ...], Keys | None] = {}
+def _keys_of_each(files: Sequence[PredictionFile]) -> list[Ids | None]:
+    """Ids that files share are read only once."""
+    known: dict[tuple[int, ...], Ids | None] = {}
     keys = []
-    for piece in pieces:
-        columns = piece.plan.roles.of("id")
-        identity = tuple(id(piece.frame.raw[column]) for column in columns.values())
+    for file in files:
+        columns = file.plan.roles.of("id")
+        identity = tuple(id(file.frame.raw[column]) for column in columns.values())
         if identity not in known:
-            known[identity] = read_keys(piece.frame, columns)
+            known[identity] = read_ids(file.frame, columns)
         keys.append(known[identity])
     return keys
 
 
-def _attached(piece: Piece, rows: Ints | slice) -> Attached:
+def _attached(file: PredictionFile, rows: Ints | slice) -> JoinedFile:
     entries = None
-    if piece.entries:
-        owners = piece.entries.owners
+    if file.entries:
+        owners = file.entries.owners
         own_rows = owners if isinstance(rows, slice) else rows[owners]
-        entries = Attached(piece.entries.frame, piece.plan.roles, slice(None), own_rows)
-    return Attached(piece.frame, piece.plan.roles, slice(None), rows, entries)
+        entries = JoinedFile(file.entries.frame, file.plan.roles, slice(None), own_rows)
+    return JoinedFile(file.frame, file.plan.roles, slice(None), rows, entries)

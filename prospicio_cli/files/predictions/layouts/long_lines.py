@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from prospicio_cli.errors import InputError, counted
+from prospicio_cli.errors import InputError, counted, require_within
 from prospicio_cli.files.joins.rows import POSITION
-from prospicio_cli.files.predictions.layouts.plans import Plan
-from prospicio_cli.files.roles.picker import Picker
+from prospicio_cli.files.predictions.layouts.plans import FilePlan
+from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, Request
-from prospicio_cli.files.tables.limits import MAX_COLUMNS, require_within
+from prospicio_cli.files.tables.limits import MAX_COLUMNS
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Ints, any_along
 from prospicio_cli.stats.folds.folds import order_by_code
 from prospicio_cli.stats.parallel import stream_map
@@ -23,7 +24,7 @@ Pair = tuple[str, str | None]  # A member, and a variable if the file has them.
 
 
 class LongLines:
-    def __init__(self, plan: Plan, request: Request, picker: Picker) -> None:
+    def __init__(self, plan: FilePlan, request: Request, picker: MemberPicker) -> None:
         self._plan, self._request, self._picker = plan, request, picker
         self.pairs: list[Pair] = []  # The picked ones, in order of appearance.
         self._code_of: dict[Pair, int] = {}  # -1 for one that is not picked.
@@ -45,7 +46,7 @@ class LongLines:
             yield frame
         if not self._code_of:
             name = self._plan.source.name
-            raise InputError(f"{name} has no row with a value.", fix="Check --value.")
+            raise InputError(f"{name} has no row with a value.", fix=f"Check {option('value')}.")
         self._require_equal_lengths()
 
     def _paired(self, frame: Frame) -> tuple[Frame, Ints, list[Pair]]:
@@ -71,7 +72,10 @@ class LongLines:
 
     def _code(self, pair: Pair) -> int:
         if pair not in self._code_of:
-            what, fix = f"{self._plan.source.name}: series", "Check --member and --variable."
+            what, fix = (
+                f"{self._plan.source.name}: series",
+                f"Check {option('member')} and {option('variable')}.",
+            )
             require_within(len(self._code_of) + 1, MAX_COLUMNS, what, fix)
             picked = self._picker.picks_from(self._plan.name, pair[0])
             self._code_of[pair] = len(self.pairs) if picked else -1
@@ -94,12 +98,12 @@ class LongLines:
                 f"{self._plan.source.name}: member {self.pairs[short][0]!r} has "
                 f"{counted(int(self._lengths[short]), 'row')}, against {self._lengths[long]:,} "
                 f"of {self.pairs[long][0]!r}, and there are no ids to join them by.",
-                fix="Give the file an id column, or name it with --id.",
+                fix=f"Give the file an id column, or name it with {option('id')}.",
             )
 
 
 def _required_labels(frame: Frame, column: str) -> tuple[Ints, list[str]]:
-    codes, labels = frame.labels(column)
+    codes, labels = frame.texts(column)
     if codes.min(initial=0) < 0:
         raise InputError(
             f"{frame.place(column, int(codes.argmin()))}: a prediction has no name here.",

@@ -11,31 +11,33 @@ from dataclasses import replace
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.joins.ids import Keys, encode_keys, read_keys, require_unique
+from prospicio_cli.files.joins.ids import Ids, encode_ids, read_ids, require_unique
 from prospicio_cli.files.joins.merging import merge
-from prospicio_cli.files.joins.rows import POSITION, Attached, Rows
+from prospicio_cli.files.joins.rows import POSITION, JoinedFile, Rows
 from prospicio_cli.files.predictions.layouts.long_lines import PAIR, LongLines
-from prospicio_cli.files.predictions.layouts.plans import Entries, Piece, Plan, Series
+from prospicio_cli.files.predictions.layouts.plans import (
+    FilePlan,
+    LongTargets,
+    PredictionFile,
+    Series,
+)
 from prospicio_cli.files.predictions.layouts.spill import Spill
-from prospicio_cli.files.roles.picker import Picker
+from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import FOLD_ROLES
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError, Request, join_frames
 from prospicio_cli.files.tables.memory import release_memory
-from prospicio_cli.files.values.folds import SAME_FOLDS
+from prospicio_cli.files.values.folds import same_folds_fix
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats, Ints
 
 _OWNER = " owner"  # The data row in which an entry's id first came.
 _NUMERIC_ROLES = ("target", "row_weight", "continuous")
-_FIXES = {
-    "target": "Make the members agree, or say which is right with --truth FILE.",
-    "fold": SAME_FOLDS,
-}
 
 
 class Pivot:
     def __init__(
-        self, plan: Plan, request: Request, picker: Picker, *, repeated: bool = False
+        self, plan: FilePlan, request: Request, picker: MemberPicker, *, repeated: bool = False
     ) -> None:
         """repeated: whether an id comes again in each repeat of the folds."""
         self.plan, roles = plan, plan.roles
@@ -61,27 +63,29 @@ class Pivot:
         ]
         self._wide = Spill(self._widened(), lambda frame: frame.rows.astype(np.int64))
 
-    def pieces(self) -> Iterator[Piece]:
+    def files(self) -> Iterator[PredictionFile]:
         """The wide table in batches."""
         for frame in self._wide.map(lambda one: one.take(np.argsort(one.rows, kind="stable"))):
-            yield Piece(plan=self.plan, frame=frame, series=self.series, locate=self._locate)
+            yield PredictionFile(
+                plan=self.plan, frame=frame, series=self.series, locate=self._locate
+            )
 
-    def whole(self) -> Piece | None:
+    def whole(self) -> PredictionFile | None:
         """None if no member is picked."""
         if not self.series:
             return None
         release_memory()
-        frame = join_frames((piece.frame for piece in self.pieces()), self._wide.n_lines)
-        piece = Piece(plan=self.plan, frame=frame, series=self.series, locate=self._locate)
+        frame = join_frames((file.frame for file in self.files()), self._wide.n_lines)
+        file = PredictionFile(plan=self.plan, frame=frame, series=self.series, locate=self._locate)
         if not self._entries:
-            return piece
+            return file
         entries = join_frames(self._entries)
         entries = entries.take(np.argsort(entries.rows, kind="stable"))
         owners = np.searchsorted(frame.rows, arrow.to_numpy(entries.raw.pop(_OWNER), np.int64))
-        return replace(piece, entries=Entries(entries, owners))
+        return replace(file, entries=LongTargets(entries, owners))
 
-    def _keys(self, frame: Frame) -> Keys:
-        keys = read_keys(frame, self._ids)
+    def _keys(self, frame: Frame) -> Ids:
+        keys = read_ids(frame, self._ids)
         assert keys is not None
         return keys
 
@@ -95,16 +99,16 @@ class Pivot:
 
     def _widen(self, lines: Frame) -> tuple[Frame, Frame | None]:
         keys, pairs = self._keys(lines), arrow.to_numpy(lines.raw[PAIR], np.int32)
-        of_line, first = encode_keys(keys)
+        of_line, first = encode_ids(keys)
         n_cells = first.size * len(self._pairs)
         if n_cells > 100 * len(lines) + 10_000_000:
             raise InputError(
                 f"{lines.source.name}: its members share almost no ids "
                 f"({counted(first.size, 'id')} in {counted(len(lines), 'row')}).",
-                fix="Check --id and --member.",
+                fix=f"Check {option('id')} and {option('member')}.",
             )
         cells = of_line.astype(np.int64) * len(self._pairs) + self._rank[pairs]
-        require_unique(lines, keys, cells, n_cells, " for one member")
+        require_unique(lines, keys, cells, whose=" for one member")
         numbers = np.full((n_cells, len(lines.numbers)), np.nan)
         numbers[cells] = lines.numbers.T
         wide = replace(
@@ -126,7 +130,7 @@ class Pivot:
         variables = arrow.from_texts([variable or "" for _, variable in self._pairs])
         variable_of_line = arrow.encode(variables)[0][pairs]
         both = {"id": id_of_line, "variable": variable_of_line}
-        of_line, first = encode_keys(Keys({n: arrow.from_numpy(v) for n, v in both.items()}))
+        of_line, first = encode_ids(Ids({n: arrow.from_numpy(v) for n, v in both.items()}))
         raw = {
             self.plan.roles.columns(["variable"])[0]: arrow.take(variables, pairs[first]),
             _OWNER: arrow.from_numpy(wide.rows[id_of_line[first]].astype(np.int64)),
@@ -153,10 +157,15 @@ class Pivot:
         chosen = first.copy()
         chosen[of_line[known]] = known  # The first line that has a value.
         into.raw[name] = arrow.take(column, chosen)
-        file = Attached(lines, roles, slice(None), of_line)
-        rows = Rows(count=first.size, keys=self._keys(lines).take(first), pieces=[file])
+        file = JoinedFile(lines, roles, slice(None), of_line)
+        rows = Rows(count=first.size, keys=self._keys(lines).take(first), files=[file])
         what = role.removeprefix("time_")
-        fix = _FIXES.get(what, "Make the members agree.")
+        settles = (
+            f", or say which is right with {option('truth', form='FILE')}"
+            if what == "target"
+            else ""
+        )
+        fix = same_folds_fix() if what == "fold" else f"Make the members agree{settles}."
         try:
             merge(rows, [(file, name, values)], what.replace("_", " "), fix, tolerance)
         except InputError as clash:
@@ -190,11 +199,5 @@ def _comparable(lines: Frame, name: str, role: str) -> tuple[Floats, float]:
     if role in _NUMERIC_ROLES:
         with suppress(NotNumbersError):
             return lines.as_numbers(name), arrow.TOLERANCE
-    codes, texts = lines.labels(name)
-    gaps = arrow.MISSING if role in ("target", *FOLD_ROLES) else ()
-    known: dict[str, int] = {}
-    values = [
-        np.nan if text.lower() in gaps else known.setdefault(arrow.as_label(text), len(known))
-        for text in texts
-    ]
-    return np.array([*values, np.nan])[codes], 0.0
+    codes, _ = lines.labels(name, are_numbered=role in FOLD_ROLES)
+    return np.where(codes < 0, np.nan, codes), 0.0

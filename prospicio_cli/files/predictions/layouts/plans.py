@@ -6,19 +6,20 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.roles.picker import Picker
+from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import Roles
 from prospicio_cli.files.tables.frames import Frame, Request
 from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings import Reading
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Ints
 
 Shape = Literal["wide", "one member", "long"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class FilePlan:
     """What the header alone says about a file."""
 
     source: Source
@@ -31,7 +32,7 @@ class Plan:
     def is_long(self) -> bool:
         return self.shape == "long"
 
-    def request(self, reading: Reading, raw: Sequence[str]) -> Request:
+    def request(self, reading: InputOptions, raw: Sequence[str]) -> Request:
         return Request(
             source=self.source,
             raw=raw,
@@ -42,8 +43,14 @@ class Plan:
 
 
 def plan_file(
-    source: Source, name: str, roles: Roles, reading: Reading, picker: Picker, *, alone: bool
-) -> Plan | None:
+    source: Source,
+    name: str,
+    roles: Roles,
+    reading: InputOptions,
+    picker: MemberPicker,
+    *,
+    alone: bool,
+) -> FilePlan | None:
     """None if no member of the file is picked. alone: its columns, not its name, are members."""
     filters = {find_name(column, source.columns) for column, _ in reading.where}
     free = tuple(column for column in roles.free if column not in filters)
@@ -70,9 +77,10 @@ def plan_file(
         raise InputError(
             f"{source.name} has no column of predictions left; its columns are "
             f"{listed(source.columns)}.",
-            fix="Check --use and --drop, or name the column with --value.",
+            fix=f"Check {option('use')} and {option('drop')}, or name the column with "
+            f"{option('value')}.",
         )
-    return Plan(source=source, name=name, shape=shape, roles=roles, values=values)
+    return FilePlan(source=source, name=name, shape=shape, roles=roles, values=values)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,11 +94,11 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
-class Entries:
+class LongTargets:
     """A long file's targets, in one line for each id and variable."""
 
     frame: Frame
-    owners: Ints  # The line of the piece that has each one's id.
+    owners: Ints  # The line of the file that has each one's id.
 
 
 def _own_row(_: Series, frame: Frame, line: int) -> int | None:
@@ -98,44 +106,44 @@ def _own_row(_: Series, frame: Frame, line: int) -> int | None:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Piece:
+class PredictionFile:
     """A file's predictions with one line for each id. A long file's have been widened."""
 
-    plan: Plan
+    plan: FilePlan
     frame: Frame
     series: list[Series]
-    entries: Entries | None = None
+    entries: LongTargets | None = None
     # The data row, from 0, in which the file gives a series its value for a line of the frame.
     locate: Callable[[Series, Frame, int], int | None] = _own_row
 
 
-def wide_piece(plan: Plan, frame: Frame) -> Piece:
+def wide_file(plan: FilePlan, frame: Frame) -> PredictionFile:
     series = []
     for position, column in enumerate(plan.values):
         member, tail = head_and_tail(column) if plan.shape == "wide" else (plan.name, column)
         series.append(Series(member=member, tail=tail, column=column, position=position))
-    return Piece(plan=plan, frame=frame, series=series)
+    return PredictionFile(plan=plan, frame=frame, series=series)
 
 
 def with_distinct_members(
-    pieces: Sequence[Piece], picker: Picker, known: Sequence[str] = ()
-) -> list[Piece]:
+    files: Sequence[PredictionFile], picker: MemberPicker, known: Sequence[str] = ()
+) -> list[PredictionFile]:
     """Puts the file before the names that a long file shares with another, or that are `known` so.
 
     Every pattern of the picker must have matched by now.
     """
-    picker.require_some_picked(bool(pieces))
-    offered = {(piece.plan.name, series.member) for piece in pieces for series in piece.series}
+    picker.require_some_picked(bool(files))
+    offered = {(file.plan.name, series.member) for file in files for series in file.series}
     n_files = Counter(member for _, member in offered | picker.offered)
 
-    def renamed(piece: Piece, series: Series) -> Series:
-        full = f"{piece.plan.name}:{series.member}"
+    def renamed(file: PredictionFile, series: Series) -> Series:
+        full = f"{file.plan.name}:{series.member}"
         shared = n_files[series.member] > 1 or full in known
-        return replace(series, member=full) if shared and piece.plan.is_long else series
+        return replace(series, member=full) if shared and file.plan.is_long else series
 
-    return [replace(one, series=[renamed(one, series) for series in one.series]) for one in pieces]
+    return [replace(one, series=[renamed(one, series) for series in one.series]) for one in files]
 
 
-def tails(pieces: Sequence[Piece]) -> list[str]:
+def tails(files: Sequence[PredictionFile]) -> list[str]:
     """Everything in the predictions that might name a response."""
-    return list(dict.fromkeys(s.tail for piece in pieces for s in piece.series if s.tail))
+    return list(dict.fromkeys(s.tail for file in files for s in file.series if s.tail))

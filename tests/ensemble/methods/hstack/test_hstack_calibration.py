@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from stan_problems import simulate
 
-from prospicio_cli.cmdstan.sampler import Sampler
-from prospicio_cli.report.shared.messages import progress
+from prospicio_cli.ensemble.methods.hstack.posterior import draw_posterior
+from prospicio_cli.ensemble.model.context import FitContext
+from prospicio_cli.journal import Journal
 from prospicio_cli.settings.stan import Priors, Sampling
 from prospicio_cli.stats.hstack.likelihood import Likelihood
 from prospicio_cli.stats.hstack.prior import build_prior
-from prospicio_cli.workflows.hierarchy_posterior import draw_posterior
 
 pytestmark = pytest.mark.stan
 
@@ -21,12 +21,13 @@ def recovery(algorithm, n_fits, n_rows):
     )
     sampling = Sampling(algorithm=algorithm, chains=1, draws=500, tune=100)
     found = []
-    with Sampler(progress, jobs=1, offline=False) as sampler:
+    with FitContext(0, Journal()) as context:
         for seed in range(n_fits):
             truth = np.random.default_rng([seed, 1]).normal(size=(2, 5))
             _, x, lpd = simulate(n_rows, seed, truth)
             likelihood = Likelihood.of(x, np.exp(lpd - lpd.max(axis=0)), np.ones(n_rows))
-            posterior = draw_posterior(prior, likelihood, sampling, sampler, seed, "the weights")
+            context.seed = seed
+            posterior = draw_posterior(prior, likelihood, sampling, context, "the weights")
             errors = prior.coefficients(posterior.c)[:2] - truth[..., None]
             mean = errors.mean(axis=2)
             found.append([(errors < 0).mean(axis=2), mean / errors.std(axis=2), mean])

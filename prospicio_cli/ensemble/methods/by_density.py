@@ -1,0 +1,36 @@
+"""What the methods that weigh members by their log densities alone have in common."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from prospicio_cli.ensemble.model.combiner import Mixture
+from prospicio_cli.ensemble.model.method import Fitted, Method, Problem
+from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.scores.cells import FittingRows
+
+
+class DensityMethod(Method):
+    def suits(self, response: Response) -> bool:
+        return response.is_log_density
+
+    @abstractmethod
+    def weigh(self, problem: Problem, lpd: Floats, counts: Floats) -> Floats:
+        """Weights (n_members,), or draws of them (n_members, n_draws).
+
+        lpd: (n_members, n_entries). counts: each entry's row weight.
+        """
+
+    def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
+        return [self._fit_one(problem, side.admitted) for side in sides]
+
+    def _fit_one(self, problem: Problem, admitted: Bools) -> Fitted:
+        data, members = problem.data, problem.by_name
+        lpd = data.values.swapaxes(0, 1)[members][:, admitted]
+        found = self.weigh(problem, lpd, data.weigh(admitted)[admitted])[np.argsort(members)]
+        draws = found if found.ndim == 2 else None
+        weights = found if draws is None else draws.mean(axis=1)
+        named = dict(zip(problem.members, weights.tolist(), strict=True))
+        return Fitted(combiner=Mixture(named), draws=draws)

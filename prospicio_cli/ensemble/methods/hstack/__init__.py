@@ -1,0 +1,1 @@
+"""Hierarchical stacking, the one method too large for a file."""

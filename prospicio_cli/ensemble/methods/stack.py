@@ -1,0 +1,37 @@
+"""Weights on the simplex that provably minimise the loss."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from prospicio_cli.ensemble.model.bagging import BaggableMethod
+from prospicio_cli.ensemble.model.combiner import Mixture
+from prospicio_cli.ensemble.model.method import Fitted, Problem
+from prospicio_cli.stats.arrays import Counts
+from prospicio_cli.stats.solvers.newton import MAX_STEPS
+from prospicio_cli.stats.solvers.quantile_stacking import QuantileStacker
+from prospicio_cli.stats.solvers.stacking import SmoothStacker, TwinStacker
+
+
+class Stack(BaggableMethod):
+    name = "stack"
+    options = frozenset({"penalty", "max_steps", "bag"})
+
+    def fit_counts(self, problem: Problem, samples: Sequence[Counts]) -> list[Fitted]:
+        stacker, penalty = problem.shared(_stacker), problem.options.penalty or 0
+        return [
+            Fitted(
+                combiner=Mixture(problem.named(stacked.weights)),
+                gap=stacked.gap,
+                # Under a penalty, the loss could even fall without a member.
+                removal_costs=None if penalty else partial(stacker.removal_costs, stacked, sample),
+            )
+            for stacked, sample in zip(stacker.fit(samples, penalty), samples, strict=True)
+        ]
+
+
+def _stacker(problem: Problem) -> TwinStacker:
+    data, admitted = problem.data, problem.scorer.cells.whole.admitted
+    if data.response.is_quantile:
+        return QuantileStacker(data, admitted, problem.eligible)
+    steps = problem.options.max_steps
+    return SmoothStacker(data, admitted, problem.eligible, MAX_STEPS if steps is None else steps)

@@ -1,0 +1,95 @@
+"""Scores candidates on trials, choosing among them on each trial's fitting sample alone."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from operator import call
+
+import numpy as np
+
+from prospicio_cli.ensemble.fitting.held_out import Referee
+from prospicio_cli.ensemble.model.assessment import RIVALS
+from prospicio_cli.ensemble.model.losses import member_losses
+from prospicio_cli.ensemble.validation.candidates import (
+    Candidate,
+    Combined,
+    MethodCandidate,
+    paired_subsets,
+)
+from prospicio_cli.ensemble.validation.inner_trials import inner_trials
+from prospicio_cli.ensemble.validation.samples import Sample, Trial
+from prospicio_cli.ensemble.validation.splitter import Splitter
+from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.scores.cells import varying_responses
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Checked:
+    """One trial. The contenders are the candidates, then the mean, best member and constant."""
+
+    rows: Ints
+    weights: Floats  # (n_rows,), summed over the responses that count.
+    losses: Floats  # (n_contenders, n_rows), weighted and summed likewise.
+    predictions: Floats  # (n_candidates, n_outputs, n_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Checker:
+    candidates: Sequence[Candidate]
+    base: MethodCandidate  # Says which members and cells are eligible for the rivals.
+    splitter: Splitter
+
+    def check(self, trials: Sequence[Trial]) -> Iterator[Checked]:
+        """The candidates go through the trials in step, and share one copy of each sample."""
+        latest = lru_cache(maxsize=2)(call)
+        trials = [
+            Trial(t.label, partial(latest, t.fitting), partial(latest, t.checking)) for t in trials
+        ]
+        combined = zip(*(candidate.predict(trials) for candidate in self.candidates), strict=True)
+        return map(self._score, trials, combined)
+
+    def choose(
+        self, samples: Sequence[tuple[str, Callable[[], Sample]]], advance: Callable[[float], None]
+    ) -> list[int]:
+        """For each sample, the candidate that cross-validates best in it; the first on a tie."""
+        if len(self.candidates) == 1:
+            return [0] * len(samples)
+        latest, distinct, keys = lru_cache(maxsize=1)(call), dict[Hashable, Trial](), []
+        for label, sample in samples:
+            inner = inner_trials(self.splitter, partial(latest, sample), f"{label}, inner ")
+            keys.append(list(inner))
+            distinct |= {key: trial for key, trial in inner.items() if key not in distinct}
+        losses = {}
+        for key, check in zip(distinct, self.check(list(distinct.values())), strict=True):
+            losses[key] = check.losses[: len(self.candidates)].sum(axis=1)
+            advance(1 / len(distinct))
+        return [int(sum((losses[key] for key in own), np.zeros(1)).argmin()) for own in keys]
+
+    def _score(self, trial: Trial, combined: Sequence[Combined]) -> Checked:
+        checking, training = trial.checking(), self.base.recipe.training
+        size, n_outputs = checking.rows.size, len(training.whole.data.outputs)
+        checked = Checked(
+            rows=checking.rows,
+            weights=np.zeros(size),
+            losses=np.zeros((len(combined) + len(RIVALS), size)),
+            predictions=np.full((len(combined), n_outputs, size), np.nan),
+        )
+        for known, new in paired_subsets(trial.fitting(), checking):
+            if any(new.label not in one for one in combined):
+                continue
+            fitter, data = self.base.fitter(known), new.data
+            side, at = fitter.cells.whole, np.searchsorted(checking.rows, new.rows)
+            (own_losses,) = member_losses(known.data, [side.admitted])
+            referee = Referee(known.data, side, fitter.eligible_names(side), own_losses)
+            blends = np.stack([one[new.label] for one in combined])
+            shown = np.repeat(data.present & referee.knows[:, None], data.width, axis=0)
+            checked.predictions[:, new.outputs][..., at] = np.where(shown, blends, np.nan)
+            scorable = referee.knows
+            if training.auto_cells:
+                scorable = scorable & varying_responses(data) & varying_responses(known.data)
+            for variable in np.flatnonzero(scorable).tolist():
+                own = list(blends[:, data.outputs_of(variable)])
+                losses, weights = referee.losses(data.with_variable(variable), variable, own)
+                checked.losses[:, at] += losses
+                checked.weights[at] += weights
+        return checked

@@ -1,0 +1,109 @@
+"""Feeds new rows through an ensemble, batch by batch, reading only the members that it needs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.ensemble.fitting.outputs import Output
+from prospicio_cli.ensemble.fitting.predictor import MustReadAllMembersError, Predictor
+from prospicio_cli.ensemble.model.gaps import report_left_out
+from prospicio_cli.ensemble.model.record import FitRecord
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.joins.ids import Ids
+from prospicio_cli.files.predictions.new_rows import Expected, NewRowReader, NewRows
+from prospicio_cli.files.roles.hubs import OUTPUT_TYPE
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.checks import only_with
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import InputOptions
+from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.parallel import stream_map
+
+
+@dataclass(frozen=True, eq=False)
+class CombinedRows:
+    """One batch."""
+
+    ids: Ids
+    outputs: tuple[str, ...]
+    values: Floats  # (n_statistics, n_outputs, n_rows)
+    kept: Bools  # False for a row that was left out, whose values are NaN.
+
+    def without_left_out(self) -> "CombinedRows":
+        if self.kept.all():
+            return self
+        rows = np.flatnonzero(self.kept)
+        return CombinedRows(
+            self.ids.take(rows), self.outputs, self.values[..., rows], self.kept[rows]
+        )
+
+
+def new_inputs(
+    record: FitRecord,
+    reading: InputOptions,
+    journal: Journal,
+    held: Mapping[str, Source] | None = None,
+) -> Inputs:
+    """Of a hub's files, the same kind of rows is read as when fitting."""
+    output_types = dict(record.reading.where).get(OUTPUT_TYPE, ("quantile",))
+    return Inputs(reading, journal, output_types=output_types, held=held)
+
+
+class Combining:
+    def __init__(self, output: Output, inputs: Inputs, *, carry: bool = False) -> None:
+        """carry: add to the ids those other columns of a long file that the id determines."""
+        ensemble, reading = output.ensemble, inputs.reading
+        record, self._output, self._inputs = ensemble.record, output, inputs
+        self._predictor = Predictor(ensemble, reading.missing, inputs.journal)
+        self._coding = ensemble.coding
+        only_with(option("by"), reading.layout.by, "a fit made with it", bool(record.groups))
+        needed = "the weights of an hstack fit"
+        only_with(option("covariates"), reading.covariates, needed, bool(self._coding))
+        self.response = ensemble.response_for(reading.response, lpd=reading.lpd)
+        expected = Expected(
+            members=record.members,
+            response=self.response,
+            variables=record.variables,
+            classes=record.classes,
+            layout=record.layout,
+            by_labels=() if record.by_variable else tuple(record.groups),
+            coding=self._coding,
+        )
+        self.reader = NewRowReader(expected, inputs, carry=carry)
+        self.n_kept = self.n_left_out = 0
+
+    def into(self, sink: Callable[[Iterator[CombinedRows]], None]) -> None:
+        """The sink may be stopped and called again, so it must keep nothing until the end."""
+        every = self._output.ensemble.record.members
+        try:
+            sink(self._batches(self._predictor.needed if self.reader.streams else every))
+        except MustReadAllMembersError:
+            sink(self._batches(every))
+
+    def _batches(self, members: Sequence[str]) -> Iterator[CombinedRows]:
+        if self._inputs.reading.missing == "drop-members":
+            self._predictor.drop_members_with_gaps(self.reader.batches(members))
+        self.n_kept = self.n_left_out = 0
+        counts: Counter[str] = Counter()
+        # Weighing rows, or a table read whole, keeps every thread busy within a batch.
+        each = stream_map if self.reader.streams and not self._coding else map
+        for batch, own in each(self._combined, self.reader.batches(members)):
+            self.n_kept += (n_kept := int(batch.kept.sum()))
+            self.n_left_out += batch.kept.size - n_kept
+            counts.update(own)
+            yield batch
+        if not self.n_kept:
+            raise InputError("No row has the predictions it needs.", fix="Check the input.")
+        lacking = "predictions or covariates" if self._coding else "predictions"
+        report_left_out(self.n_left_out, lacking, self._inputs.journal)
+        self._output.conclude(counts, self._inputs.journal)
+
+    def _combined(self, new: NewRows) -> tuple[CombinedRows, Counter[str]]:
+        output = self._output
+        values, kept = self._predictor.apply(new, output.formula, len(output.statistics))
+        batch = CombinedRows(new.ids, new.data.outputs, values, kept)
+        return batch, output.tally(batch.without_left_out().values, batch.outputs)

@@ -1,0 +1,63 @@
+"""Reads all that an ensemble is fitted on: predictions, and the files of cells and scores."""
+
+from collections.abc import Mapping
+
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.model.record import ReadOptions
+from prospicio_cli.ensemble.model.training import Training
+from prospicio_cli.errors import InputError
+from prospicio_cli.files.joins.rows import Rows
+from prospicio_cli.files.predictions.cells import read_cells, read_scores
+from prospicio_cli.files.predictions.gaps import complete_subsets
+from prospicio_cli.files.predictions.reader import read_predictions
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import InputOptions, Scoring
+
+
+class TrainingInputs(Inputs):
+    def __init__(
+        self,
+        reading: InputOptions,
+        scoring: Scoring,
+        journal: Journal,
+        held: Mapping[str, Source] | None = None,
+    ) -> None:
+        if reading.missing == "rescale":
+            raise InputError(
+                f"{option('missing', 'rescale')} is for predict and spread: weights cannot be "
+                "fitted on gaps.",
+                fix=f"Use {option('missing', 'drop-rows')} or {option('missing', 'drop-members')}.",
+            )
+        super().__init__(reading, journal, held=held)
+        self._auto_cells = scoring.cells == "auto"
+        self.cells = self.open(scoring.cells) if scoring.cells and not self._auto_cells else None
+        self.scores = self.open(scoring.scores) if scoring.scores else None
+
+    def recorded(self) -> ReadOptions:
+        reading = self.reading
+        return ReadOptions(
+            where=reading.where,
+            use=reading.use,
+            drop=reading.drop,
+            missing=reading.missing,
+            folds_per_repeat=reading.folds_per_repeat,
+            cells="auto" if self._auto_cells else "file" if self.cells else None,
+            scores_supplied=self.scores is not None,
+        )
+
+
+def read_training(inputs: TrainingInputs, fitted: Ensemble | None = None) -> tuple[Training, Rows]:
+    """With the rows that it is of, which have the ids."""
+    read = read_predictions(inputs, fitted)
+    cells = read_cells(inputs.cells, read.data) if inputs.cells else None
+    training = Training(
+        whole=read,
+        subsets=lambda: complete_subsets(read, inputs.reading.missing, cells, inputs.journal),
+        reading=inputs.recorded(),
+        listed_cells=cells,
+        scores=read_scores(inputs.scores, read.data) if inputs.scores else None,
+    )
+    return training, read.matrix.rows

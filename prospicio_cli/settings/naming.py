@@ -1,0 +1,37 @@
+"""How messages name an option: as Python's keyword, or as the command line's flag."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+# Python's keywords take a value for each row, where these fields name a column or a file.
+_KEYWORDS = {
+    "truth": "target",
+    "fold": "folds",
+    "time_fold": "time_folds",
+    "group": "groups",
+    "row_weight": "row_weights",
+}
+_FLAGS = {"classes": "--class"}
+_as_flags = ContextVar("as_flags", default=False)
+
+
+@contextmanager
+def options_as_flags() -> Iterator[None]:
+    token = _as_flags.set(True)
+    try:
+        yield
+    finally:
+        _as_flags.reset(token)
+
+
+def flag(field: str) -> str:
+    return _FLAGS.get(field) or "--" + field.replace("_", "-")
+
+
+def option(field: str, value: object = None, *, form: str | None = None) -> str:
+    """The option that sets a field, with its value if given. form: what follows the flag."""
+    if _as_flags.get():
+        return " ".join(str(word) for word in (flag(field), value, form) if word is not None)
+    keyword = _KEYWORDS.get(field, field)
+    return f"`{keyword}`" if value is None else f"`{keyword}={value!r}`"

@@ -1,0 +1,109 @@
+"""How to read predictions: which columns hold what, and which rows and members count."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Literal
+
+from prospicio_cli.settings.checks import Range, check_ranges, refuse_if
+from prospicio_cli.settings.naming import option
+
+Missing = Literal["drop-rows", "drop-members", "rescale"]
+
+
+ResponseName = Literal[
+    "binary",
+    "presence_absence",
+    "continuous",
+    "abundance",
+    "ordinal",
+    "count",
+    "multiclass",
+    "quantile",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spelling:
+    """How text files are written, where that cannot be told from them."""
+
+    encoding: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+    header: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Which columns hold what. A fit records the layout that it was read with."""
+
+    id: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    fold: str | None = None
+    time_fold: str | None = None
+    group: str | None = None
+    row_weight: str | None = None
+    by: str | None = None
+    member: str | None = None
+    value: str | None = None
+    variable: str | None = None
+    continuous: tuple[str, ...] = ()  # Covariates.
+    discrete: tuple[str, ...] = ()
+    class_prefix: str | None = None
+    classes: tuple[tuple[str, str], ...] = ()  # (label, column)
+
+    def __post_init__(self) -> None:
+        refuse_if(
+            bool(self.fold and self.time_fold),
+            f"{option('fold')} and {option('time_fold')} exclude each other.",
+        )
+        both = self.class_prefix is not None and bool(self.classes)
+        refuse_if(both, f"{option('classes')} and {option('class_prefix')} exclude each other.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions:
+    """How to read prediction files."""
+
+    paths: tuple[str, ...]  # PATH or NAME=PATH.
+    layout: Layout = Layout()
+    spelling: Spelling = Spelling()
+    where: tuple[tuple[str, tuple[str, ...]], ...] = ()  # (column, values)
+    use: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    missing: Missing | None = None
+    response: ResponseName | None = None
+    lpd: bool = False
+    positive: str | None = None
+    truth: str | None = None
+    folds: str | None = None
+    covariates: str | None = None
+    folds_per_repeat: Annotated[int | None, Range(1)] = None
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+        for name, given in (
+            (option("response"), self.response),
+            (option("target"), self.layout.target),
+            (option("truth"), self.truth),
+            (option("positive"), self.positive),
+        ):
+            refuse_if(self.lpd and bool(given), f"{name} has no effect with {option('lpd')}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """Which cells count, and where their scores come from."""
+
+    cells: str | None = None  # A file, or "auto".
+    scores: str | None = None
+
+
+def given_options(reading: InputOptions) -> list[str]:
+    """For commands that must refuse the idle ones: their names, but for those of spelling."""
+    return [
+        "PRED" if field.name == "paths" else option(field.name)
+        for settings in (reading, reading.layout)
+        for field in fields(settings)
+        if field.name not in ("layout", "spelling")
+        and getattr(settings, field.name) != field.default
+        if getattr(settings, field.name) != ()
+    ]

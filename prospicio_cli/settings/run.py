@@ -1,0 +1,23 @@
+"""What every command is told."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.checks import Range, check_ranges, refuse_if
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    out: Path | None = None
+    json: bool = False
+    jobs: Annotated[int | None, Range(1, 1024)] = None
+    seed: Annotated[int, Range(0, 2**31 - 1)] = 0
+    journal: Journal = field(default_factory=Journal)
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+
+    def require_room_for_table(self) -> None:
+        refuse_if(self.json and not self.out, "--json needs -o: the table would also go to stdout.")

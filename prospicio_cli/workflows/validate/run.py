@@ -1,0 +1,161 @@
+"""`prospicio validate`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from prospicio_cli.ensemble.model.context import FitContext
+from prospicio_cli.ensemble.model.training import Training
+from prospicio_cli.ensemble.validation.grid import grid_settings
+from prospicio_cli.ensemble.validation.samples import Trial
+from prospicio_cli.ensemble.validation.study import study_predictions
+from prospicio_cli.ensemble.validation.validate import (
+    Validated,
+    method_candidates,
+    validate_ensemble,
+)
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
+from prospicio_cli.files.joins.ids import id_order
+from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.predictions.training import TrainingInputs, read_training
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.writer import output_format, write_table
+from prospicio_cli.report.terminal.summary import fit_summary, print_json
+from prospicio_cli.report.terminal.validation import validation_summary, validation_text
+from prospicio_cli.report.terminal.weights import members_text
+from prospicio_cli.runner.members.member import Member
+from prospicio_cli.runner.members.models_file import read_models
+from prospicio_cli.runner.runner import Runner, StillQueued
+from prospicio_cli.settings.checks import only_with, refuse_if
+from prospicio_cli.settings.combining import CombineOptions
+from prospicio_cli.settings.oof import Execution, NewData
+from prospicio_cli.settings.reading import InputOptions, Scoring
+from prospicio_cli.settings.run import Run
+from prospicio_cli.settings.validation import ValidationOptions
+from prospicio_cli.workflows.predict import prediction_columns, write_predictions
+from prospicio_cli.workflows.validate.meta_models import (
+    ModelCandidate,
+    read_new_sample,
+    without_features,
+)
+from prospicio_cli.workflows.validate.refitting import Prepared, study_members
+
+
+def run_validate(
+    reading: InputOptions,
+    options: CombineOptions,
+    scoring: Scoring,
+    asked: ValidationOptions,
+    execution: Execution,
+    test: NewData,
+    run: Run,
+    *,
+    held_out: Path | None,
+) -> None:
+    only_with("--meta", asked.meta, "--models", execution.models is not None)
+    refuse_if(bool(asked.meta and run.out), "A fit cannot hold a --meta model; use --test, not -o.")
+    refuse_if(bool(asked.meta and scoring.cells), "A --meta model cannot keep to --cells.")
+    only_metas = bool(asked.meta and not asked.grid)
+    unused = only_metas and replace(options, gap=None) != CombineOptions()
+    refuse_if(unused, "With --meta and no --grid, the combining options have no effect.")
+    settings = [] if only_metas else grid_settings(asked.grid, options)
+    files, journal = TrainingInputs(reading, scoring, run.journal), run.journal
+    hashes = hash_inputs(list(files.sources) if run.out else [])
+    source = files.open(test.path) if test.path else None
+    members, metas = _members_and_metas(execution, reading, asked)
+    check_fit_output(run.out, files.paths())
+    check_outputs(
+        [run.out, test.out, held_out], [*files.paths(), *filter(None, [execution.models])]
+    )
+    for path in (test.out, held_out):
+        output_format(path)
+
+    def settle(training: Training) -> None:
+        method_candidates(training, [({}, options), *settings], context)
+        response = training.whole.data.response
+        has_points = not (response.is_log_density or response.is_quantile)
+        only_with("--meta", asked.meta, "a target and point predictions", has_points)
+
+    with FitContext(run.seed, journal) as context, Runner(execution, run) as runner:
+        try:
+            runner.check(metas)
+            gap = options.gap or 0
+            if members:
+                prepared = study_members(
+                    files, members, metas, runner, asked, source, settle, gap, run.seed
+                )
+            else:
+                only_with("--passthrough", asked.passthrough or None, "members to refit", False)
+                prepared = _study_files(files, asked, gap, context)
+                settle(prepared.study.training)
+            models = [ModelCandidate(member, prepared.data, runner) for member in metas]
+            result = validate_ensemble(prepared.study, options, settings, context, models)
+            if test.path:
+                new = InputOptions(paths=(test.path,), spelling=reading.spelling)
+                _predict_new(prepared, result, new, replace(run, out=test.out, json=False))
+        except StillQueued as queued:
+            journal.note(str(queued))
+            if run.json:
+                print_json({"queued": queued.tasks, "warnings": journal.warnings})
+            return
+    if held_out:
+        ids = prepared.data.table.keys.take(result.rows)
+        outputs = prepared.study.training.whole.data.outputs
+        write_table(held_out, [prediction_columns(ids, outputs, result.predictions)])
+    if result.ensemble and run.out:
+        save_fit(replace(result.ensemble.record, inputs=hashes()), run.out)
+    _report(result, run)
+
+
+def _study_files(
+    files: TrainingInputs, asked: ValidationOptions, gap: int, context: FitContext
+) -> Prepared:
+    training, rows = read_training(files)
+    ids = written_ids(rows)
+    study = study_predictions(training, asked, gap, context, partial(id_order, ids))
+    return Prepared(study, without_features(training.whole, ids))
+
+
+def _members_and_metas(
+    execution: Execution, reading: InputOptions, asked: ValidationOptions
+) -> tuple[Sequence[Member], Sequence[Member]]:
+    """A model named by --meta is no member. If no other is defined, the input is predictions."""
+    if execution.models is None:
+        return [], []
+    defined = {member.name: member for member in read_models(execution.models)}
+    if unknown := [name for name in asked.meta if name not in defined]:
+        raise InputError(
+            f"{execution.models} does not define {listed(unknown)}.", fix="Correct --meta."
+        )
+    metas = [defined.pop(name) for name in asked.meta]
+    picked = read_models(execution.models, reading.use, reading.drop) if defined else []
+    return [member for member in picked if member.name in defined], metas
+
+
+def _predict_new(prepared: Prepared, result: Validated, reading: InputOptions, run: Run) -> None:
+    if prepared.new is None and result.ensemble is not None:
+        write_predictions(result.ensemble, reading, run)
+        return
+    study = prepared.study
+    new = prepared.new or read_new_sample(study.training.whole, Inputs(reading, run.journal))
+    (combined,) = result.winner.predict([Trial("test", lambda: study.plan.final, lambda: new)])
+    outputs = study.training.whole.data.outputs
+    values = np.full((len(outputs), new.rows.size), np.nan)
+    for subset in new.subsets:
+        values[subset.outputs, subset.rows] = combined.get(subset.label, np.nan)
+    write_table(run.out, [prediction_columns(new.table.keys, outputs, values)])
+
+
+def _report(result: Validated, run: Run) -> None:
+    fit = result.ensemble.record if result.ensemble else None
+    if run.json:
+        more = {"weights": fit_summary(fit)["weights"] if fit else None}
+        print_json(validation_summary(result.findings) | more | {"warnings": run.journal.warnings})
+    else:
+        final = f"Final fit:\n{members_text(fit)}\n\n" if fit else ""
+        print(final + validation_text(result.findings))

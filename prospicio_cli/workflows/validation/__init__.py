@@ -1,1 +1,0 @@
-"""The pieces of `validate`: parts of the data, schemes, candidates and their scores."""
