@@ -1,3 +1,38 @@
-"""Combine the predictions of several models."""
+"""Combine the predictions of several models. docs/python.md describes these names."""
 
-__version__ = "0.1.0"
+from typing import TYPE_CHECKING, Any
+
+from prospicio_cli.errors import InputError, ProspicioError, ProspicioWarning, UntrustedError
+from prospicio_cli.version import __version__
+
+if TYPE_CHECKING:
+    from prospicio_cli.api.fit import Fit, load
+    from prospicio_cli.api.fitting import hstack, stack
+    from prospicio_cli.api.validation import Validation, validate
+
+__all__ = [
+    "Fit",
+    "InputError",
+    "ProspicioError",
+    "ProspicioWarning",
+    "UntrustedError",
+    "Validation",
+    "__version__",
+    "hstack",
+    "load",
+    "stack",
+    "validate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """NumPy and Arrow load on first use, so that `--help` and the import itself stay quick."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from prospicio_cli import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -29,6 +29,10 @@ class UntrustedError(ProspicioError):
     exit_code = 3
 
 
+class ProspicioWarning(UserWarning):
+    """Issued by Python methods that return bare arrays, which cannot carry their warnings."""
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """Quoted names for a message, cut short when there are many."""
     quoted = [repr(str(name)) for name in names]

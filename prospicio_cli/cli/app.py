@@ -10,7 +10,6 @@ from typing import Annotated, Any
 
 import typer
 
-from prospicio_cli import __version__
 from prospicio_cli.cli.commands.folds import folds
 from prospicio_cli.cli.commands.hstack import hstack
 from prospicio_cli.cli.commands.loo import loo
@@ -28,6 +27,7 @@ from prospicio_cli.errors import ProspicioError
 from prospicio_cli.report.shared.text import message
 from prospicio_cli.settings.naming import options_as_flags
 from prospicio_cli.settings.run import Run
+from prospicio_cli.version import __version__
 
 # Each imports its workflow late, so that `--help` loads no NumPy or Arrow.
 COMMANDS: tuple[Callable[..., None], ...] = (

@@ -27,7 +27,7 @@ def check_fit_output(path: Path | None, inputs: Iterable[Path]) -> None:
     if path and path.name.lower().endswith((*TABLE_FORMATS, ".npy")):
         raise InputError(
             f"A fit is a JSON file, and {path} names a table.",
-            fix="Use -o fit.json; `prospicio weights fit.json -o` writes the weights as a table.",
+            fix="End its name with .json. `prospicio weights` writes the weights as a table.",
         )
 
 

@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from prospicio_cli import __version__
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.files.tables.atomic import whole_output
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.runner.members.member import file_digest
 from prospicio_cli.runner.tasks.work_folder import WorkFolder, digest
 from prospicio_cli.stats.parallel import ordered_map
+from prospicio_cli.version import __version__
 
 
 class LastRun:

@@ -29,9 +29,18 @@ def flag(field: str) -> str:
     return _FLAGS.get(field) or "--" + field.replace("_", "-")
 
 
+def keyword_of(field: str) -> str:
+    return _KEYWORDS.get(field, field)
+
+
 def option(field: str, value: object = None, *, form: str | None = None) -> str:
     """The option that sets a field, with its value if given. form: what follows the flag."""
     if _as_flags.get():
         return " ".join(str(word) for word in (flag(field), value, form) if word is not None)
-    keyword = _KEYWORDS.get(field, field)
+    keyword = keyword_of(field)
     return f"`{keyword}`" if value is None else f"`{keyword}={value!r}`"
+
+
+def either(*options: str) -> str:
+    """Two flags may be one keyword."""
+    return " or ".join(dict.fromkeys(options))

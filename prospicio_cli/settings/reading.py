@@ -1,6 +1,6 @@
 """How to read predictions: which columns hold what, and which rows and members count."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Literal
 
 from prospicio_cli.settings.checks import Range, check_ranges, refuse_if
@@ -87,6 +87,17 @@ class InputOptions:
             (option("positive"), self.positive),
         ):
             refuse_if(self.lpd and bool(given), f"{name} has no effect with {option('lpd')}.")
+
+    def with_quantile_column(self, column: str | None) -> "InputOptions":
+        """column: holds each line's level, in a long table."""
+        if column is None:
+            return self
+        refuse_if(
+            self.layout.variable is not None or self.response not in (None, "quantile"),
+            f"{option('quantile')} goes with neither {option('variable')} nor another "
+            f"{option('response')}.",
+        )
+        return replace(self, layout=replace(self.layout, variable=column), response="quantile")
 
 
 @dataclass(frozen=True, kw_only=True)

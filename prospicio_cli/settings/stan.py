@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.settings.checks import Range, check_ranges, only_with, refuse_if
 from prospicio_cli.settings.naming import option
-from prospicio_cli.settings.reading import InputOptions, Layout
+from prospicio_cli.settings.reading import Layout
 
 Transform = Literal["standardize", "relu", "identity"]
 Algorithm = Literal["nuts", "laplace"]
@@ -61,13 +61,17 @@ class HstackOptions:
 
 
 def hstack_options(
-    reading: InputOptions, priors: dict[str, Any], sampling: Sampling, transform: Transform | None
+    layout: Layout,
+    priors: dict[str, Any],
+    sampling: Sampling,
+    transform: Transform | None,
+    *,
+    has_folds: bool,
 ) -> HstackOptions:
     """Refuses what would have no effect. priors: only the fields that were given."""
-    layout = reading.layout
     _require_covariates(layout)
     refuse_if(
-        reading.folds is not None,
+        has_folds,
         f"{option('folds')} has no effect: hstack holds out rows, not folds.",
     )
     only_with(option("transform"), transform, option("continuous"), bool(layout.continuous))

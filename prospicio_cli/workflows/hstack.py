@@ -11,8 +11,8 @@ from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
 from prospicio_cli.files.tables.atomic import check_outputs
 from prospicio_cli.files.tables.writer import output_format, write_table
-from prospicio_cli.report.terminal.hstack import draws_columns, hstack_summary, hstack_text
-from prospicio_cli.report.terminal.summary import print_json
+from prospicio_cli.report.terminal.hstack import draws_columns, hstack_text
+from prospicio_cli.report.terminal.summary import fit_summary, print_json
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.reading import InputOptions, Scoring
 from prospicio_cli.settings.run import Run
@@ -37,6 +37,6 @@ def run_hstack(
     if run.out:
         save_fit(replace(fit, inputs=hashes()), run.out)
     if run.json:
-        print_json(hstack_summary(fit, mixture.hierarchy))
+        print_json(fit_summary(fit))
     else:
         print(hstack_text(fit, mixture.hierarchy))

@@ -6,21 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from prospicio_cli.ensemble.fitting.applying import require_covariates
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
-from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
 from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.files.fit_file import open_fit
-from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.predictions.weights_at import weights_at
 from prospicio_cli.files.tables.arrow import from_numpy
 from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, write_table
-from prospicio_cli.files.values.covariate_table import covariate_batches
-from prospicio_cli.files.values.covariates import read_covariates
-from prospicio_cli.report.terminal.hstack import coefficients_columns, hstack_summary, hstack_text
+from prospicio_cli.report.terminal.hstack import coefficients_columns, hstack_text
 from prospicio_cli.report.terminal.summary import fit_summary, print_json
 from prospicio_cli.report.terminal.weights import (
     INTERVAL,
@@ -71,7 +67,7 @@ def run_weights(
     elif not run.json:
         print(hstack_text(fit, hierarchy, level) if hierarchy else weights_text(fit, level))
     if run.json:
-        summary = hstack_summary(fit, hierarchy) if hierarchy else fit_summary(fit)
+        summary = fit_summary(fit)
         if coefficients:
             rows = zip(*(column.to_pylist() for _, column in columns), strict=True)
             summary["coefficients"] = [dict(zip(dict(columns), row, strict=True)) for row in rows]
@@ -95,24 +91,13 @@ def _write_weights_at(
 ) -> None:
     run.require_room_for_table()
     check_output(run.out, [source.path])
-    mixture, layout, written = ensemble.combiners[""], ensemble.record.layout, 0
-    assert isinstance(mixture, VaryingMixture)
+    written = 0
 
     def batches() -> Iterator[Columns]:
         nonlocal written
-        for rows in covariate_batches(source, layout, id_columns):
-            covariates = read_covariates(rows, rows.files, layout, mixture.coding)
-            require_covariates(mixture, covariates, run.journal)
-            weights = mixture.weights_at(covariates, interval)
-            written += rows.count
-            yield [
-                *written_ids(rows).parts.items(),
-                *(
-                    (member + suffix, from_numpy(values[position]))
-                    for suffix, values in zip(("", ":lower", ":upper"), weights, strict=False)
-                    for position, member in enumerate(mixture.used)
-                ),
-            ]
+        for ids, weights in weights_at(ensemble, source, id_columns, interval, run.journal):
+            written += len(ids)
+            yield [*ids.parts.items(), *((name, from_numpy(own)) for name, own in weights.items())]
 
     write_table(run.out, batches())
     if run.json:

@@ -112,7 +112,9 @@ def hstack(
     Example:
       prospicio hstack oof.csv --continuous age --discrete region -o fit.json
     """
-    options = hstack_options(reading, priors, sampling, transform)
+    options = hstack_options(
+        reading.layout, priors, sampling, transform, has_folds=reading.folds is not None
+    )
     from prospicio_cli.workflows.hstack import run_hstack
 
     run_hstack(reading, options, run, save_draws=save_draws)

@@ -7,7 +7,6 @@ import typer
 
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.shared import SpellingOptions, commas, declare, once_each, pairs
-from prospicio_cli.settings.checks import refuse_if
 from prospicio_cli.settings.reading import InputOptions, Layout, Missing, ResponseName
 
 COLUMNS = "Columns"
@@ -110,17 +109,13 @@ def _reading(
     *,
     spelling: SpellingOptions,
 ) -> InputOptions:
-    refuse_if(
-        quantile is not None and (variable is not None or response not in (None, "quantile")),
-        "--quantile goes with neither --variable nor another --response.",
-    )
     return InputOptions(
         paths=tuple(paths or ()),
         layout=replace(
             roles,
             member=member,
             value=value,
-            variable=variable or quantile,
+            variable=variable,
             by=by,
             class_prefix=class_prefix,
             classes=pairs("--class", classes, "LABEL=COLUMN"),
@@ -132,9 +127,9 @@ def _reading(
         use=once_each(use),
         drop=once_each(drop),
         missing=missing,
-        response="quantile" if quantile else response,
+        response=response,
         lpd=lpd,
-    )
+    ).with_quantile_column(quantile)
 
 
 def _with_covariates(

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from prospicio_cli import __version__
 from prospicio_cli.ensemble.fitting.assessing import fit_and_assess
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.fitter import Fitter
@@ -16,6 +15,7 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Advance, Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.scores.cells import Cells
+from prospicio_cli.version import __version__
 
 
 def fit_ensemble(recipe: Recipe, *, hold_out: bool = True) -> Ensemble:

@@ -28,8 +28,8 @@ class Findings:
 
     @property
     def is_gain(self) -> bool:
-        rivals = (d for name, d in self.differences.items() if name != "mean")
-        return all(difference.is_gain for difference in rivals)
+        best, constant = self.differences["best_member"], self.differences.get("constant")
+        return best.is_gain and (constant is None or constant.is_gain)
 
     @property
     def verdict(self) -> str:

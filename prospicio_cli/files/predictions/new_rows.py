@@ -155,13 +155,13 @@ class NewRowReader:
             yield from self._wide_batches(plans[0], members)
 
     def _wide_batches(self, plan: FilePlan, members: Collection[str]) -> Iterator[NewRows]:
-        watch = RepeatWatch()
+        watch = RepeatWatch() if plan.roles.of("id") else None
         for frame in self._request(plan).frames():
             rows = self._assemble([wide_file(plan, frame)], members)
-            if plan.roles.of("id"):
+            if watch:
                 watch.add(rows.ids)
             yield rows
-        if (suspects := watch.suspects()).size:
+        if watch and (suspects := watch.suspects()).size:
             self._name_repeated_id(plan, suspects)
 
     def _narrowed(self, plan: FilePlan, members: Collection[str]) -> FilePlan:

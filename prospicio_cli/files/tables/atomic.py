@@ -21,14 +21,16 @@ def check_output(path: Path | None, inputs: Iterable[Path]) -> None:
         folder = path.resolve().parent
         for source in inputs:
             if (path.exists() and path.samefile(source)) or folder == source.resolve():
-                raise InputError(f"The output {path} is also an input.", fix="Choose another -o.")
+                raise InputError(f"The output {path} is also an input.", fix="Choose another path.")
         if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-            raise InputError(f"The output {path} is not a writable file.", fix="Choose another -o.")
+            raise InputError(
+                f"The output {path} is not a writable file.", fix="Choose another path."
+            )
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(
             f"The output {path} cannot be written: {error.strerror}.",
-            fix="Make its folder, or choose another -o.",
+            fix="Make its folder, or choose another path.",
         ) from error
 
 

@@ -15,7 +15,7 @@ from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.files.tables.limits import MAX_CLASSES
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
-from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.naming import either, option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.labels import natural_order
 
@@ -110,7 +110,7 @@ def targets_in_predictions(rows: Rows) -> Targets:
         source = rows.files[0].frame.source
         raise InputError(
             f"{source.name} has no target column; its columns are {listed(source.columns)}.",
-            fix=f"Name it with {option('target')}, give a {option('truth', form='FILE')}, or pass "
+            fix=f"Give it with {either(option('target'), option('truth', form='FILE'))}, or pass "
             f"{option('lpd')} for log densities.",
         )
     return Targets(rows, columns)

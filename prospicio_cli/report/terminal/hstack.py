@@ -1,8 +1,5 @@
 """An `hstack` fit: as text for people, and as JSON and columns for programs."""
 
-from dataclasses import asdict
-from typing import Any
-
 import numpy as np
 
 from prospicio_cli.cmdstan.convergence import Diagnostics
@@ -12,13 +9,10 @@ from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared.text import wrapped
-from prospicio_cli.report.terminal.summary import fit_summary
 from prospicio_cli.report.terminal.weights import INTERVAL, members_text
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.mcmc import DOUBTFUL_RHAT
 from prospicio_cli.stats.draws.psis import HIGHEST_K
-
-_COMMON = ("method", "response", "rows_used", "loss", "weights", "member_loss")
 
 
 def hstack_text(fit: FitRecord, hierarchy: Hierarchy, level: float = INTERVAL) -> str:
@@ -53,18 +47,6 @@ def sampler_text(found: Diagnostics) -> str:
         f"NUTS: {worth} or more, with {counted(found.divergences, 'divergence')}.\n"
         f"R-hat is at most {found.max_rhat:.3f}; up to {DOUBTFUL_RHAT} means that the chains agree."
     )
-
-
-def hstack_summary(fit: FitRecord, hierarchy: Hierarchy) -> dict[str, Any]:
-    common = fit_summary(fit)
-    return {
-        **{key: common[key] for key in _COMMON},
-        "diagnostics": asdict(hierarchy.diagnostics),
-        "elpd": hierarchy.elpd,
-        "elpd_gain": hierarchy.elpd_gain,
-        "elpd_gain_se": hierarchy.elpd_gain_se,
-        "warnings": fit.warnings,
-    }
 
 
 def coefficients_columns(hierarchy: Hierarchy, bounds: Floats) -> Columns:

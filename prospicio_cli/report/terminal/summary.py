@@ -23,11 +23,15 @@ def _strict(value: Any) -> Any:
 
 def fit_summary(fit: FitRecord) -> dict[str, Any]:
     summary = {"method": method_of(fit).name, "response": fit.response, **_result(fit.overall)}
+    if hierarchy := fit.hierarchy:
+        del summary["optimality_gap"], summary["held_out"]
+        summary["diagnostics"] = asdict(hierarchy.diagnostics)
+        summary |= {key: getattr(hierarchy, key) for key in ("elpd", "elpd_gain", "elpd_gain_se")}
     if fit.metric:
         summary["metric"] = fit.metric
     if fit.groups:
         summary["groups"] = {label: _result(result) for label, result in fit.groups.items()}
-    return summary | {"warnings": fit.warnings}
+    return summary | {"warnings": list(fit.warnings)}
 
 
 def _result(result: Result) -> dict[str, Any]:

@@ -1,0 +1,7 @@
+"""The Python API: puts arrays and tables through the commands' own reader and library."""
+
+from prospicio_cli.api.fit import Fit, load
+from prospicio_cli.api.fitting import hstack, stack
+from prospicio_cli.api.validation import Validation, validate
+
+__all__ = ["Fit", "Validation", "hstack", "load", "stack", "validate"]

@@ -1,0 +1,171 @@
+"""A fitted ensemble, as Python users hold it."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from prospicio_cli.api.inputs import predicting_inputs, table_source
+from prospicio_cli.api.keywords import Keywords, PredictingKeywords, Table
+from prospicio_cli.api.members import fitted_outputs, named_outputs
+from prospicio_cli.api.running import running
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.outputs import Blend, Output, Spread
+from prospicio_cli.errors import ProspicioWarning, counted
+from prospicio_cli.files.fit_file import check_fit_output, load_fit, save_fit
+from prospicio_cli.files.predictions.combining import CombinedRows, Combining
+from prospicio_cli.files.predictions.weights_at import weights_at
+from prospicio_cli.journal import Journal
+from prospicio_cli.report.shared import wording
+from prospicio_cli.report.terminal.summary import fit_summary
+from prospicio_cli.report.terminal.weights import members_text
+from prospicio_cli.settings.reading import InputOptions
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.base.responses import RESPONSES
+
+StrPath = str | os.PathLike[str]
+
+
+class Fit:
+    """What `stack`, `hstack` and `load` return. It does not change, and holds no training rows."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble, self._record = ensemble, ensemble.record
+
+    @property
+    def method(self) -> str:
+        return self._ensemble.method.name
+
+    @property
+    def response(self) -> str:
+        return self._record.response
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """By member. Where they vary, by group or with covariates, these are their averages."""
+        return {member.name: member.weight for member in self._record.overall.members}
+
+    @property
+    def loss(self) -> float | None:
+        """On the rows that chose the weights, which flatter them."""
+        return self._record.overall.loss
+
+    @property
+    def held_out(self) -> dict[str, float | None] | None:
+        """The losses of `ensemble`, `mean`, `best_member` and `constant`; None without folds."""
+        held_out = self._record.overall.held_out
+        return asdict(held_out) if held_out else None
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._record.warnings)
+
+    @property
+    def outputs(self) -> list[str]:
+        """What each column of `predict` is of: classes, levels or responses.
+
+        A binary response has one, its positive class.
+        """
+        record = self._record
+        if len(record.variables) == 1 and RESPONSES[record.response].is_binary:
+            return list(record.classes[-1:])
+        return fitted_outputs(record) or list(record.variables)
+
+    def summary(self) -> dict[str, Any]:
+        """All that the command's JSON holds, such as members' losses and groups' weights."""
+        return fit_summary(self._record)
+
+    def predict(self, predictions: Any, **options: Unpack[PredictingKeywords]) -> Floats:
+        """Combine the members' predictions for new rows.
+
+        Gives (rows,), or (rows, outputs) if there are several. A row that is left out is NaN.
+        Members are matched by name. The columns of a bare array are in the order of `weights`.
+        """
+        keywords = Keywords(options, PredictingKeywords)
+        return self._apply(predictions, keywords, partial(Blend, self._ensemble))["prediction"]
+
+    def spread(
+        self,
+        predictions: Any,
+        *,
+        alpha: float = 0.05,
+        equal: bool = False,
+        **options: Unpack[PredictingKeywords],
+    ) -> dict[str, Floats]:
+        """How far the members disagree: `mean`, `sd`, `cv`, `lower` and `upper`.
+
+        Each is shaped as `predict`'s result. The bounds are not a prediction interval.
+        """
+        output = Spread(self._ensemble, alpha=alpha, equal=equal)
+        return self._apply(predictions, Keywords(options, PredictingKeywords), lambda _: output)
+
+    def weights_at(self, covariates: Table, *, interval: float | None = None) -> dict[str, Floats]:
+        """An hstack fit's weights at each row, by member.
+
+        An interval such as 0.9 adds `MEMBER:lower` and `MEMBER:upper`.
+        """
+        with running(Keywords({}, PredictingKeywords)) as run:
+            source = table_source(covariates, "covariates")
+            found = [
+                own for _, own in weights_at(self._ensemble, source, (), interval, run.journal)
+            ]
+        _issue(run.journal, 3)
+        return {name: np.concatenate([own[name] for own in found]) for name in found[0]}
+
+    def save(self, path: StrPath) -> None:
+        """Write the JSON file that `load` and the commands read."""
+        check_fit_output(Path(path), [])
+        save_fit(self._record, Path(path))
+
+    def __repr__(self) -> str:
+        record, held_out = self._record, self._record.overall.held_out
+        lines = [
+            f"Fit by {self.method}, of {self.response} predictions on "
+            f"{counted(record.overall.rows_used, 'row')}",
+            members_text(record),
+        ]
+        if held_out:
+            losses = (f"{who} {loss:.6g}" for who, loss in wording.held_out_losses(held_out))
+            lines.append(f"Held-out {wording.loss_name(record)}: {', '.join(losses)}")
+        return "\n".join([*lines, *(f"Warning: {text}" for text in record.warnings)])
+
+    def _apply(
+        self, predictions: Any, keywords: Keywords, output_for: Callable[[InputOptions], Output]
+    ) -> dict[str, Floats]:
+        batches: list[CombinedRows] = []
+
+        def collect(combined: Iterator[CombinedRows]) -> None:
+            batches[:] = combined
+
+        with running(keywords) as run:
+            inputs = predicting_inputs(self._record, predictions, keywords, run.journal)
+            output = output_for(inputs.reading)
+            Combining(output, inputs).into(collect)
+        _issue(run.journal, 4)
+        values = np.concatenate([batch.values for batch in batches], axis=2)
+        order = named_outputs(keywords) or self.outputs
+        arranged = (by_row(own, batches[0].outputs, order) for own in values)
+        return dict(zip(output.statistics, arranged, strict=True))
+
+
+def load(path: StrPath) -> Fit:
+    """Read a fit that `Fit.save` or a command wrote, in this release or any earlier one."""
+    return Fit(Ensemble.restore(load_fit(Path(path))))
+
+
+def by_row(values: Floats, outputs: Sequence[str], order: Sequence[str]) -> Floats:
+    """(n_outputs, n_rows) as users expect it, with its columns in `order` if that lists them."""
+    if len(outputs) == 1:
+        return np.asarray(values[0])
+    places = [outputs.index(name) for name in (order if set(order) == set(outputs) else outputs)]
+    return np.ascontiguousarray(values[places].T)
+
+
+def _issue(journal: Journal, stacklevel: int) -> None:
+    for text in journal.warnings:
+        warnings.warn(text, ProspicioWarning, stacklevel)

@@ -1,0 +1,105 @@
+"""`validate`, on predictions."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any, Unpack
+
+import numpy as np
+
+from prospicio_cli.api.fit import Fit, by_row
+from prospicio_cli.api.inputs import training_inputs
+from prospicio_cli.api.keywords import Keywords, PerRow, ValidateKeywords, label_text, several
+from prospicio_cli.api.running import running
+from prospicio_cli.ensemble.model.context import FitContext
+from prospicio_cli.ensemble.validation.findings import Findings
+from prospicio_cli.ensemble.validation.grid import grid_settings
+from prospicio_cli.ensemble.validation.study import study_predictions
+from prospicio_cli.ensemble.validation.validate import validate_ensemble
+from prospicio_cli.files.joins.ids import id_order
+from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.predictions.training import read_training
+from prospicio_cli.report.terminal.validation import validation_summary, validation_text
+from prospicio_cli.settings.combining import CombineOptions
+from prospicio_cli.settings.validation import ValidationOptions, checked_grid, scheme_named
+from prospicio_cli.stats.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation:
+    """What `validate` returns."""
+
+    fit: Fit  # The winning setting, fitted on all rows.
+    # The ensemble's held-out predictions, shaped as `Fit.predict`'s; NaN in rows never held out.
+    predictions: Floats
+    _findings: Findings
+
+    @property
+    def gain(self) -> bool:
+        """Whether the ensemble is clearly better than its rivals."""
+        return self._findings.is_gain
+
+    @property
+    def verdict(self) -> str:
+        return self._findings.verdict
+
+    @property
+    def held_out(self) -> dict[str, float | None]:
+        """The losses of `ensemble`, `mean`, `best_member` and `constant`."""
+        return asdict(self._findings.held_out)
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The grid's winning setting."""
+        return dict(self._findings.chosen)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return self.fit.weights
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.fit.warnings
+
+    def summary(self) -> dict[str, Any]:
+        """All that the command's JSON holds, such as the differences and the grid."""
+        more = {"weights": self.weights, "warnings": self.warnings}
+        return validation_summary(self._findings) | more
+
+    def __repr__(self) -> str:
+        warnings = (f"Warning: {text}" for text in self.warnings)
+        return "\n".join([validation_text(self._findings), *warnings])
+
+
+def validate(
+    predictions: Any, target: PerRow = None, **options: Unpack[ValidateKeywords]
+) -> Validation:
+    """Test whether the ensemble beats its members, as `prospicio validate` does on predictions.
+
+    It takes the arguments of `stack`. `grid={"penalty": [0, 0.1, 1]}` also chooses among settings.
+    """
+    keywords = Keywords(options, ValidateKeywords)
+    combining, asked = CombineOptions(**keywords.fields_of(CombineOptions)), _asked(keywords)
+    settings = grid_settings(asked.grid, combining)
+    with running(keywords) as run, FitContext(run.seed, run.journal) as context:
+        training, rows = read_training(training_inputs(predictions, target, keywords, run.journal))
+        by_id = partial(id_order, written_ids(rows))
+        study = study_predictions(training, asked, combining.gap or 0, context, by_id)
+        result = validate_ensemble(study, combining, settings, context)
+    assert result.ensemble is not None
+    fit, outputs = Fit(result.ensemble), training.whole.data.outputs
+    held_out = np.full((len(outputs), rows.count), np.nan)
+    held_out[:, result.rows] = result.predictions
+    return Validation(fit, by_row(held_out, outputs, fit.outputs), result.findings)
+
+
+def _asked(keywords: Keywords) -> ValidationOptions:
+    plain_fields = keywords.fields_of(
+        ValidationOptions, "scheme", "fractions", "outer_folds", "inner_folds"
+    )
+    first_chunk, grid = keywords.get("first_chunk"), keywords.get("grid") or {}
+    return ValidationOptions(
+        scheme=scheme_named(plain_fields.pop("scheme", None)),
+        grid=checked_grid((name, several(values)) for name, values in grid.items()),
+        first_chunk=None if first_chunk is None else label_text(first_chunk),
+        **plain_fields,
+    )
