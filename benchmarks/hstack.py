@@ -106,7 +106,7 @@ def rows(folder: Path) -> Iterator[Row]:
         for prior, options in (("plain", []), ("pooled", ["--partial-pooling"])):
             ours = run_ours(folder, table, *options)
             for peer, target in (
-                [(RUST, 2), (BAYESBLEND, 20)] if position == 0 else [(SHORT_RUST, 2)]
+                [(RUST, 1.8), (BAYESBLEND, 30)] if position == 0 else [(SHORT_RUST, 2)]
             ):
                 yield compared(
                     f"{name}, {prior}", peer, ours, run_peer(folder, peer, prior), target
@@ -114,5 +114,5 @@ def rows(folder: Path) -> Iterator[Row]:
     table = simulated(20_000, 5, 8)
     nuts, laplace = run_ours(folder, table), run_ours(folder, table, "--algorithm", "laplace")
     theirs = run_peer(folder, SHORT_RUST, "plain")
-    yield compared("20,000 x 5 x 8", SHORT_RUST, nuts, theirs, 20)
+    yield compared("20,000 x 5 x 8", SHORT_RUST, nuts, theirs, 18)
     yield compared("20,000 x 5 x 8, laplace", SHORT_RUST, laplace, theirs, 100)

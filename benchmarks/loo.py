@@ -53,5 +53,9 @@ def rows(folder: Path) -> Iterator[Row]:
         faster, slower = sorted(peers, key=lambda name: peers[name].seconds)
         peer = f"{faster} ({slower}: {peers[slower].seconds:.1f} s)"
         yield Row(
-            f"`loo`, {CHAINS * DRAWS:,} draws x {ROWS:,} rows, {kind}", peer, ours, peers[faster], 2
+            f"`loo`, {CHAINS * DRAWS:,} draws x {ROWS:,} rows, {kind}",
+            peer,
+            ours,
+            peers[faster],
+            3.5,
         )

@@ -20,11 +20,11 @@ def rows(folder):
 
 
 def _optimal_weights(folder):
-    for kind, option, peer, name in (
-        ("binary", [], [*TIMESIFT, "stack"], "timesift"),
-        ("lpd", ["--lpd"], [PYTHON, PEERS / "rust_stacking.py"], "prospicio 0.0.5"),
+    for kind, option, n_rows, peer, name, target in (
+        ("binary", [], 1_000_000, [*TIMESIFT, "stack"], "timesift", 13),
+        ("lpd", ["--lpd"], 5_000_000, [PYTHON, PEERS / "rust_stacking.py"], "prospicio 0.0.5", 4.5),
     ):
-        path = saved(folder / f"{kind}.parquet", kind, 1_000_000, 20)
+        path = saved(folder / f"{kind}.parquet", kind, n_rows, 20)
         command = [PROSPICIO, "stack", path, *option, "--json", "-o", folder / f"{kind}.json"]
         ours, theirs = side_by_side(command, [*peer, path], seconds=60)
         weights, table = json.loads(theirs.stdout)["weights"], pq.read_table(path)
@@ -32,12 +32,12 @@ def _optimal_weights(folder):
         likelihood = np.exp(values) if option else np.abs(values - 1 + table["y"].to_numpy())
         their_loss = -np.log(np.array(list(weights.values())) @ likelihood).mean()
         assert json.loads(ours.stdout)["loss"] <= their_loss + 1e-12
-        yield Row(f"`{' '.join(['stack', *option])}`, 1,000,000 x 20", name, ours, theirs, 5)
+        yield Row(f"`{' '.join(['stack', *option])}`, {n_rows:,} x 20", name, ours, theirs, target)
 
 
 def _scored_methods(folder):
     path = saved(folder / "species.parquet", "binary", 20_000, 10, n_responses=50)
-    for method in ("weighted", "committee"):
+    for method, target in (("weighted", 7), ("committee", 4)):
         command = [PROSPICIO, "stack", path, "--method", method, "--json"]
         ours, theirs = side_by_side(command, [*TIMESIFT, method, path])
         result, expected = json.loads(ours.stdout), json.loads(theirs.stdout)
@@ -46,7 +46,7 @@ def _scored_methods(folder):
             cuts = np.array([list(own.values()) for own in result["thresholds"].values()])
             # The peer breaks exact ties between cuts by rounding error.
             assert np.mean(cuts == expected["thresholds"]) > 0.99
-        yield Row(f"`--method {method}`, 20,000 x 50 x 10", "timesift", ours, theirs, 5)
+        yield Row(f"`--method {method}`, 20,000 x 50 x 10", "timesift", ours, theirs, target)
 
 
 def _applying(folder):

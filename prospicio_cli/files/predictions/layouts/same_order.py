@@ -10,6 +10,7 @@ from prospicio_cli.files.predictions.layouts.plans import (
     wide_file,
 )
 from prospicio_cli.files.tables.frames import Frame, Request
+from prospicio_cli.files.tables.memory import release_memory
 
 
 class SameOrder:
@@ -19,6 +20,7 @@ class SameOrder:
     def read(self, plan: FilePlan, request: Request) -> PredictionFile:
         """A file that does not hold just the first's ids stays as it is, for `align` to join."""
         frame = self._in_order(plan, request.read())
+        release_memory()  # Of its ids, and of the table that they were looked up in.
         both = frame.raw.keys() & self._first.raw.keys()
         shared = [name for name in both if frame.raw[name].equals(self._first.raw[name])]
         frame.raw |= {name: self._first.raw[name] for name in shared}
