@@ -50,6 +50,14 @@ def test_the_commands_shown_run(shell, page):
     shell("\n".join(blocks(PAGES[page], "sh")))
 
 
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(PAGES[p], "python")], ids=lambda p: p.name
+)
+def test_the_python_shown_runs(shell, tmp_path, page):
+    (tmp_path / "shown.py").write_text("\n".join(blocks(PAGES[page], "python")))
+    shell("python -W error shown.py")
+
+
 def test_the_transcript_in_the_readme_is_real(shell):
     (transcript,) = blocks(PAGES[ROOT / "README.md"], "console")
     command, expected = transcript.removeprefix("$ ").split("\n", 1)
