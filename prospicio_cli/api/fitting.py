@@ -1,5 +1,6 @@
 """`stack` and `hstack`."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from prospicio_cli.api.fit import Fit
@@ -30,7 +31,11 @@ def stack(predictions: Any, target: PerRow = None, **options: Unpack[StackKeywor
     combining = CombineOptions(**keywords.fields_of(CombineOptions))
     method = method_for(combining)
     with running(keywords) as run, FitContext(run.seed, run.journal) as context:
-        training, _ = read_training(training_inputs(predictions, target, keywords, run.journal))
+        inputs = training_inputs(predictions, target, keywords, run.journal)
+        training, combining = (
+            read_training(inputs)[0],
+            replace(combining, gap=inputs.gap(combining.gap)),
+        )
         return Fit(fit_ensemble(checked_recipe(training, method, combining, context)))
 
 

@@ -24,7 +24,7 @@ from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import COVARIATE_ROLES, USUAL_NAMES, find_column, named_for
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column, plain
-from prospicio_cli.files.tables.in_memory import MemorySource
+from prospicio_cli.files.tables.formats.in_memory import MemorySource
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
@@ -80,7 +80,7 @@ def predicting_inputs(
 
 def table_source(table: Any, name: str) -> Source:
     columns = _named_columns(aligned(given_columns(table, f"`{name}`")))
-    return MemorySource(name, columns)
+    return MemorySource.of_columns(name, columns)
 
 
 def _targets(target: Any) -> list[Given]:
@@ -138,7 +138,7 @@ class _WideTable:
         self.layout = Layout(**named)
 
     def held(self) -> dict[str, Source]:
-        return {_PREDICTIONS: MemorySource(_PREDICTIONS, self._columns)}
+        return {_PREDICTIONS: MemorySource.of_columns(_PREDICTIONS, self._columns)}
 
     def _add(self, role: str, name: str, column: Column, what: str) -> str:
         """Gives the column's name. The table may hold it already, and it is then no member."""

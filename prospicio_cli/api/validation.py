@@ -1,6 +1,6 @@
 """`validate`, on predictions."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -79,9 +79,11 @@ def validate(
     """
     keywords = Keywords(options, ValidateKeywords)
     combining, asked = CombineOptions(**keywords.fields_of(CombineOptions)), _asked(keywords)
-    settings = grid_settings(asked.grid, combining)
     with running(keywords) as run, FitContext(run.seed, run.journal) as context:
-        training, rows = read_training(training_inputs(predictions, target, keywords, run.journal))
+        inputs = training_inputs(predictions, target, keywords, run.journal)
+        combining = replace(combining, gap=inputs.gap(combining.gap))
+        settings = grid_settings(asked.grid, combining)
+        training, rows = read_training(inputs)
         by_id = partial(id_order, written_ids(rows))
         study = study_predictions(training, asked, combining.gap or 0, context, by_id)
         result = validate_ensemble(study, combining, settings, context)

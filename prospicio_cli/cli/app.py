@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from prospicio_cli.cli.command import ClosedPipeError, Command
 from prospicio_cli.cli.commands.folds import folds
 from prospicio_cli.cli.commands.hstack import hstack
 from prospicio_cli.cli.commands.loo import loo
@@ -19,7 +21,6 @@ from prospicio_cli.cli.commands.setup import setup
 from prospicio_cli.cli.commands.stack import stack
 from prospicio_cli.cli.commands.use_fit import predict, spread, weights
 from prospicio_cli.cli.commands.validate import validate
-from prospicio_cli.cli.help import Command
 from prospicio_cli.cli.options.groups import with_groups
 from prospicio_cli.cli.process import tune_process
 from prospicio_cli.cli.signals import run_until_stopped
@@ -100,10 +101,15 @@ def run(arguments: Sequence[str]) -> int:
         return int(stop.code or 0)
     except ProspicioError as error:
         return _fail(error)
-    except BrokenPipeError:
+    except (BrokenPipeError, ClosedPipeError):
         return _lose_stdout(128 + signal.SIGPIPE)
     except MemoryError:
         return _fail(ProspicioError("Out of memory.", fix="Ask for more, or use fewer members."))
+    except (ImportError, RuntimeError) as error:
+        # Under a cap on memory, a library fails to load or a thread to start.
+        if not re.search("map segment|allocate memory|start new thread", str(error)):
+            raise
+        return _fail(ProspicioError("Out of memory while starting.", fix="Ask for more."))
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
         return _lose_stdout(_fail(ProspicioError(f"{error.strerror or error}{place}.")))

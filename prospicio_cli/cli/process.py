@@ -2,6 +2,8 @@
 
 import gc
 import os
+import sys
+from pathlib import Path
 
 # Our own threads work on fixed blocks. BLAS threads would compete, and could change the last bit.
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -10,7 +12,15 @@ _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THRE
 _ARROW_ALLOCATOR = {"MIMALLOC_ALLOW_THP": "0", "MIMALLOC_PURGE_DELAY": "100"}
 
 
+def _open_closed_streams() -> None:
+    """Else the next file to be opened would take the number of a stream, and get its text."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+
+
 def tune_process() -> None:
+    _open_closed_streams()
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
     os.environ.update(_ARROW_ALLOCATOR | os.environ)
     # Imports make many objects and no garbage, so collections during them are wasted.

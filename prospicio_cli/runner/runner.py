@@ -21,10 +21,10 @@ from prospicio_cli.runner.tasks.work_folder import WorkFolder
 from prospicio_cli.settings.oof import DEFAULT_WORK, Execution
 from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.folds.making import require_split_room
 from prospicio_cli.stats.parallel import cpus_in_use
 
 MAX_TASKS = 100_000
-MAX_SPLIT_ROWS = 500_000_000  # Each split lists its rows.
 
 _FAILURES_SHOWN = 5
 
@@ -42,7 +42,7 @@ class StillQueued(Exception):  # noqa: N818
 def require_task_room(n_members: int, n_splits: int, n_rows: int) -> None:
     """Call this before listing the splits' rows."""
     _require_few_tasks(n_members * n_splits)
-    require_within(n_splits * n_rows, MAX_SPLIT_ROWS, "Splits times rows", "Use fewer folds.")
+    require_split_room(n_splits, n_rows)
 
 
 def _require_few_tasks(n_tasks: int) -> None:

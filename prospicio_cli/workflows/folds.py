@@ -18,6 +18,7 @@ from prospicio_cli.files.tables.frames import Frame, NotNumbersError
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
+from prospicio_cli.files.values.dates import describe_time_order
 from prospicio_cli.files.values.labels import required_labels, sorted_labels
 from prospicio_cli.journal import Journal
 from prospicio_cli.report.terminal.summary import print_json
@@ -52,6 +53,9 @@ def run_folds(
         groups = RowGroups(*required_labels(rows.frame, column, "group"))
     if column := named.get("--per") or named.get("--time"):
         repeats = [_fixed_folds(rows.frame, column, folding, spelling, groups)]
+        if folding.is_ordered:  # Each by one of its times.
+            times = arrow.take(rows.frame.raw[column], np.unique(repeats[0], return_index=True)[1])
+            journal.note(describe_time_order(arrow.as_text(times).to_pylist()))
     else:
         repeats = _dealt_folds(rows, named.get("--stratify"), folding, groups, run)
     write_table(run.out, _tables(rows.keys, repeats, groups, folding))

@@ -9,7 +9,7 @@ from prospicio_cli.ensemble.methods.hstack.method import Hstack
 from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
 from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
-from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.atomic import check_outputs, together
 from prospicio_cli.files.tables.writer import output_format, write_table
 from prospicio_cli.report.terminal.hstack import draws_columns, hstack_text
 from prospicio_cli.report.terminal.summary import fit_summary, print_json
@@ -23,6 +23,7 @@ def run_hstack(
     reading: InputOptions, settings: HstackOptions, run: Run, *, save_draws: Path | None
 ) -> None:
     method, files = Hstack(settings), TrainingInputs(reading, Scoring(), run.journal)
+    run.require_file_for_fit()
     check_fit_output(run.out, files.paths())
     check_outputs([run.out, save_draws], files.paths())
     output_format(save_draws)
@@ -32,10 +33,11 @@ def run_hstack(
         ensemble = fit_ensemble(checked_recipe(training, method, CombineOptions(), context))
     fit, mixture = ensemble.record, ensemble.combiners[""]
     assert isinstance(mixture, VaryingMixture)
-    if save_draws and mixture.every_draw is not None:
-        write_table(save_draws, [draws_columns(mixture.hierarchy, mixture.every_draw)])
-    if run.out:
-        save_fit(replace(fit, inputs=hashes()), run.out)
+    with together([save_draws, run.out]):
+        if save_draws and mixture.every_draw is not None:
+            write_table(save_draws, [draws_columns(mixture.hierarchy, mixture.every_draw)])
+        if run.out:
+            save_fit(replace(fit, inputs=hashes()), run.out)
     if run.json:
         print_json(fit_summary(fit))
     else:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.draws.members import MemberDraws
 from prospicio_cli.files.tables.arrow import Column, from_numpy, from_texts
-from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.atomic import check_outputs, together
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
 from prospicio_cli.journal import Advance, Journal
 from prospicio_cli.report.terminal.loo import loo_text
@@ -47,9 +47,11 @@ def run_loo(
     for name, result in results.items():
         _warn_of_high_k(name, result, members.ids, journal)
     ids = from_texts(members.ids)
-    if diagnostics:
-        write_table(diagnostics, (_diagnostics(ids, *member) for member in results.items()))
-    write_table(run.out, [[("id", ids), *((n, from_numpy(r.elpd)) for n, r in results.items())]])
+    columns = [("id", ids), *((name, from_numpy(one.elpd)) for name, one in results.items())]
+    with together([diagnostics, run.out]):
+        if diagnostics:
+            write_table(diagnostics, (_diagnostics(ids, *member) for member in results.items()))
+        write_table(run.out, [columns])
     best = max(results.values(), key=lambda result: result.elpd.sum())
     summaries = {name: _summary(result, best, members.ids) for name, result in results.items()}
     if run.json:

@@ -54,7 +54,7 @@ def run_mix_draws(
     members = [given.read(name) for name in weights]
     n_draws, n_rows, rng = min(map(len, members)), len(given.ids), np.random.default_rng(run.seed)
     if n_draws < max(map(len, members)):
-        journal.note("The members' numbers of draws differ, so the mixture has the smallest.")
+        journal.warn("The members' numbers of draws differ, so the mixture has the smallest.")
     chosen = choose_members(np.stack(list(weights.values())), n_draws, rng)
     if run.out and extension == ".npy":
         write_array(run.out, _mixed(members, chosen, rng))

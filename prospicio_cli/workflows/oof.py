@@ -15,16 +15,16 @@ from prospicio_cli.files.raw_data.oof_output import (
     kept_columns,
     known_columns,
     member_columns,
+    notes_column,
     recorded,
 )
 from prospicio_cli.files.raw_data.reader import DataFile, read_data, read_new_data
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import KEPT, find_column
 from prospicio_cli.files.tables import arrow
-from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.atomic import check_outputs, together
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
-from prospicio_cli.files.values.classes import default_positive
 from prospicio_cli.journal import Journal
 from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.runner.last_run import LastRun
@@ -33,6 +33,7 @@ from prospicio_cli.runner.members.models_file import read_models
 from prospicio_cli.runner.runner import Runner, StillQueued, note_tasks, require_task_room
 from prospicio_cli.runner.tasks.tasks import Job, NewSplit
 from prospicio_cli.settings.checks import only_with
+from prospicio_cli.settings.naming import flag
 from prospicio_cli.settings.oof import DEFAULT_FOLDS, Execution, NewData, Oof
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.run import Run
@@ -46,6 +47,7 @@ class _OofJob:
     members: Sequence[Member]
     splits: list[RowSplit]
     front: Named  # The output's columns before the members'.
+    notes: dict[str, str]  # For the next command.
     final: Sequence[NewSplit] = ()  # For --test, with `new_front` before its members' columns.
     new_front: Columns = ()
 
@@ -56,6 +58,7 @@ def run_oof(reading: InputOptions, oof: Oof, execution: Execution, new: NewData,
     run.require_room_for_table()
     members = read_models(execution.models, reading.use, reading.drop)
     inputs, journal = Inputs(reading, run.journal), run.journal
+    oof = replace(oof, gap=inputs.gap(oof.gap))
     new_source = None if new.path is None else inputs.open(new.path)
     outputs = [path for path in (new.out, run.out) if path]
     for path in outputs:
@@ -68,17 +71,26 @@ def run_oof(reading: InputOptions, oof: Oof, execution: Execution, new: NewData,
         if summary := last and last.recall():
             summary = _repeated(summary, journal)
         else:
-            plan = _plan(inputs, new_source, members, oof, runner, run.seed)
+            plan = _plan(inputs, new_source, members, oof, runner, run, new.out)
             summary = _carry_out(plan, runner, run.out, new.out, journal)
             summary["warnings"] = journal.warnings
             # A run that waited on Slurm may have warned of lost jobs, which is no news later.
             on_cluster = execution.executor == "slurm" and runner.n_reused < len(runner.keys)
             if last and not on_cluster:
                 last.save(runner.keys, summary)
-    if advice := summary.pop("advice"):
-        journal.note(f"Pass on to stack: {advice}")
+    if recorded_options := summary.pop("recorded"):
+        journal.note(f"The table records, for the next command: {recorded_options}")
     if run.json:
         print_json(summary)
+
+
+def _is_parquet(path: Path | None) -> bool:
+    return output_format(path) == ".parquet"
+
+
+def _as_options(notes: dict[str, str]) -> str:
+    pairs = ((flag(key), value) for key, own in notes.items() for value in own.splitlines())
+    return shlex.join(word.removeprefix(KEPT) for pair in pairs for word in pair)
 
 
 def _repeated(summary: dict[str, Any], journal: Journal) -> dict[str, Any]:
@@ -96,17 +108,20 @@ def _plan(
     members: Sequence[Member],
     oof: Oof,
     runner: Runner,
-    seed: int,
+    run: Run,
+    new_out: Path | None,
 ) -> _OofJob:
     file = read_data(inputs, [m.features for m in members], lambda: runner.check(members))
     if not file.repeats:
-        file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (seed, 0))])
+        file = replace(file, repeats=[file.make_folds(DEFAULT_FOLDS, (run.seed, 0))])
         inputs.journal.note(f"No folds were given, so {DEFAULT_FOLDS} were made.")
     splits, carried = _splits(file, oof, members), _carried(file, oof.keep)
     front = [*id_columns(file.rows.keys), *known_columns(file)]
-    front = _with(front, kept_columns(file.rows, carried))
+    front = _with(front, kept_columns(file.rows, carried, typed=_is_parquet(run.out)))
     _require_own_names(front, [member.name for member in members], file.data.outcome.outputs)
-    plan = _OofJob(file=file, members=members, splits=splits, front=front)
+    plan = _OofJob(
+        file=file, members=members, splits=splits, front=front, notes=recorded(file, oof.gap)
+    )
     if new_source is None:
         return plan
     new_rows, table = read_new_data(new_source, file, inputs.reading.layout)
@@ -117,7 +132,9 @@ def _plan(
     return replace(
         plan,
         final=[NewSplit(label="test data", train=np.arange(len(file.data.table)), test=table)],
-        new_front=_with(id_columns(new_rows.keys), kept_columns(new_rows, present)),
+        new_front=_with(
+            id_columns(new_rows.keys), kept_columns(new_rows, present, typed=_is_parquet(new_out))
+        ),
     )
 
 
@@ -134,13 +151,16 @@ def _carry_out(
     else:
         rows, values = _averaged(splits, predicted[: len(splits)], len(data.table))
         front = [(name, arrow.take(column, rows)) for name, column in plan.front]
-        metadata, n_written = recorded(plan.file), rows.size
-        if plan.final:
-            new_columns = member_columns(names, data.outcome, predicted[-1])
-            write_table(new_out, [[*plan.new_front, *new_columns]], metadata)
-        write_table(out, [front + member_columns(names, data.outcome, values)], metadata)
+        columns, n_written = front + member_columns(names, data.outcome, values), rows.size
+        if not _is_parquet(out):
+            columns += notes_column(plan.notes, data, values)
+        with together([new_out, out]):
+            if plan.final:
+                new_columns = member_columns(names, data.outcome, predicted[-1])
+                write_table(new_out, [[*plan.new_front, *new_columns]], plan.notes)
+            write_table(out, [columns], plan.notes)
         if left_out := len(data.table) - n_written:
-            journal.note(f"Left out: {counted(left_out, 'row')} of the first time folds.")
+            journal.warn(f"Left out: {counted(left_out, 'row')} of the first time folds.")
         journal.note(f"Wrote {counted(n_written, 'row')}.")
     return {
         "finished": not queued,
@@ -150,7 +170,7 @@ def _carry_out(
         "tasks": len(runner.keys),
         "tasks_reused": runner.n_reused,
         "tasks_queued": queued,
-        "advice": "" if queued else shlex.join(_options_for_stack(plan.file, out)),
+        "recorded": "" if queued else _as_options(plan.notes),
     }
 
 
@@ -209,17 +229,3 @@ def _averaged(
         times[split.test] += 1
     rows = np.flatnonzero(times)
     return rows, total[..., rows] / times[rows]
-
-
-def _options_for_stack(file: DataFile, out: Path | None) -> list[str]:
-    """What the next command needs, and the file cannot tell it."""
-    outcome, options = file.data.outcome, []
-    if output_format(out) != ".parquet":
-        options += ["--response", outcome.response]
-        if outcome.response == "binary" and default_positive(outcome.classes) != outcome.classes[1]:
-            options += ["--positive", outcome.classes[1]]
-        if column := file.rows.roles.one("row_weight"):
-            options += ["--row-weight", column.removeprefix(KEPT)]
-    parts = list(file.rows.keys.parts)
-    options += [word for name in parts for word in ("--id", name) if len(parts) > 1]
-    return options

@@ -19,7 +19,7 @@ from prospicio_cli.files.roles.roles import (
     named_for,
 )
 from prospicio_cli.files.tables.atomic import check_output
-from prospicio_cli.files.tables.names import file_names, head_and_tail, names_in_fit, split_argument
+from prospicio_cli.files.tables.names import head_and_tail
 from prospicio_cli.journal import Journal
 from prospicio_cli.report.shared.content import MOST_COLUMNS, Evidence, has_fitted_loss
 from prospicio_cli.report.shared.wording import ranked
@@ -35,13 +35,16 @@ def gather_evidence(
     fit = ensemble.record
     only_with("--by", reading.layout.by, "a fit made with it", bool(fit.groups))
     only_with("--covariates", reading.covariates, "an hstack fit", bool(fit.hierarchy))
-    given = Inputs(reading, journal)
+    given = Inputs(reading, journal, fitted_members=fit.members)
     same_files = {source.sha256() for source in given.predictions} <= {f.sha256 for f in fit.inputs}
     if same_files and not cells and fit.reading.cells == "file":
         journal.warn("The fit used a file of cells. Without --cells, every cell counts here.")
     cells = cells or ("auto" if same_files and fit.reading.cells == "auto" else None)
     inputs = TrainingInputs(
-        _as_when_fitting(ensemble, reading, given, same_files), Scoring(cells=cells), journal
+        _as_when_fitting(ensemble, reading, given, same_files),
+        Scoring(cells=cells),
+        journal,
+        fitted_members=fit.members,
     )
     check_output(out, inputs.paths())
     training, _ = read_training(inputs, ensemble)
@@ -79,16 +82,12 @@ def _as_when_fitting(
     changes |= {"lpd": True} if response.is_log_density else {"response": response.name}
     if response.is_binary and fit.classes not in ((), ("0", "1")):
         changes["positive"] = reading.positive or fit.classes[-1]
-    names = names_in_fit(reading.paths, members)
-    if names != file_names(reading.paths) and not given.is_one_table:
-        paths = (split_argument(argument)[1] for argument in reading.paths)
-        changes["paths"] = tuple(f"{name}={path}" for name, path in zip(names, paths, strict=True))
     if same_files:
         for name in ("where", "use", "drop", "missing", "folds_per_repeat"):
             changes[name] = getattr(reading, name) or getattr(fit.reading, name)
     elif not reading.use:
         columns = [column for source in given.predictions for column in source.columns]
-        offered = {*names, *columns, *(head_and_tail(column)[0] for column in columns)}
+        offered = {*given.names, *columns, *(head_and_tail(column)[0] for column in columns)}
         present = tuple(member for member in members if member in offered)
         changes["use"] = present if len(present) > 1 else ()
     return replace(reading, **changes)

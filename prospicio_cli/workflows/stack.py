@@ -17,9 +17,10 @@ from prospicio_cli.settings.run import Run
 
 def run_stack(reading: InputOptions, options: CombineOptions, scoring: Scoring, run: Run) -> None:
     method, files = method_for(options), TrainingInputs(reading, scoring, run.journal)
+    run.require_file_for_fit()
     check_fit_output(run.out, files.paths())
     hashes = hash_inputs(files.sources if run.out else [])
-    training, _ = read_training(files)
+    training, options = read_training(files)[0], replace(options, gap=files.gap(options.gap))
     with FitContext(run.seed, run.journal) as context:
         fit = fit_ensemble(checked_recipe(training, method, options, context)).record
     if run.out:

@@ -181,7 +181,7 @@ def test_every_format_reads_back_exactly(cli, write):
 def test_names_stay_text_on_a_terminal(cli, write):
     names = ["[bold]a[/x] :smile:", "-b $(ls) \x1b[2J"]
     cli.stack(write("p.csv", dict(zip(names, (P["a"], P["b"]), strict=True)), y=P["y"]))
-    assert [row["member"] for row in cli("weights", "fit.json").rows] == names
+    assert [row["member"] for row in cli("weights", "fit.json").rows] == [names[0], f"'{names[1]}"]
     screen, terminal = pty.openpty()
     finish(start("weights fit.json", stdout=terminal))
     shown = os.read(screen, 10_000).decode()

@@ -1,6 +1,5 @@
 """How an option is declared and checked, and the options of every command."""
 
-import codecs
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,8 +43,9 @@ def _run(
     jobs: Annotated[int | None, declare(None, "N", "CPUs to use. Default: all granted.")] = None,
     seed: Annotated[int, declare(None, "N", "For random draws. Default: 0.")] = 0,
 ) -> Run:
-    path, journal = None if str(out) == "-" else out, StderrJournal(quiet=quiet)
-    return Run(out=path, json=json, jobs=jobs, seed=seed, journal=journal)
+    to_stdout, journal = str(out) == "-", StderrJournal(quiet=quiet)
+    path = None if to_stdout else out
+    return Run(out=path, to_stdout=to_stdout, json=json, jobs=jobs, seed=seed, journal=journal)
 
 
 def _spelling(
@@ -64,9 +64,11 @@ def _spelling(
     ] = None,
 ) -> Spelling:
     try:
-        b"".decode((encoding and codecs.lookup(encoding).name) or "utf-8")
-    except LookupError:
-        raise InputError(f"--encoding {encoding!r} is unknown.", fix="Try latin-1.") from None
+        "id".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {encoding!r} is no encoding of text.", fix="Try latin-1."
+        ) from None
     return Spelling(
         encoding=encoding, decimal=decimal, date_format=date_format, header=commas(header)
     )

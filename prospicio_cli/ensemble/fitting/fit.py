@@ -4,6 +4,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.fitting.assessing import fit_and_assess
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.familiarity import remember_members
 from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.ensemble.fitting.recipe import Recipe
 from prospicio_cli.ensemble.fitting.results import SubsetFit, pooled_result, stored_result
@@ -60,6 +61,7 @@ def fit_ensemble(recipe: Recipe, *, hold_out: bool = True) -> Ensemble:
         groups={label: fit.result for label, fit in fits.items() if grouped},
         warnings=journal.warnings,
         hierarchy=None if grouped else fits[""].combiner.stored().hierarchy,
+        seen=remember_members(whole, {m for fit in fits.values() for m in fit.combiner.weights}),
     )
     return Ensemble(record, {label: fit.combiner for label, fit in fits.items()})
 

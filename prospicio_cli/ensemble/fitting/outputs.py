@@ -11,6 +11,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.fitting.applying import blend
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.familiarity import not_log_densities
 from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.journal import Journal
@@ -24,6 +25,7 @@ from prospicio_cli.stats.diagnostics.spread import STATISTICS, member_spread
 class Output(Protocol):
     ensemble: Ensemble  # Whose combiners it is worked out with.
     statistics: tuple[str, ...]
+    assumes_lpd: bool  # Whether it mixes the values as log densities, only because the fit did.
 
     def formula(self, combiner: Combiner, new: MemberPredictions) -> Floats:
         """(n_statistics, width, n_rows)"""
@@ -44,7 +46,6 @@ class Blend:
 
     def __init__(self, ensemble: Ensemble, reading: InputOptions) -> None:
         self.ensemble = ensemble
-        # The values are then taken for log densities only because the fit was of those.
         response = ensemble.response_for(reading.response, lpd=reading.lpd)
         self.assumes_lpd = response.is_log_density and not reading.lpd
 
@@ -59,12 +60,7 @@ class Blend:
     def conclude(self, counts: Counter[str], journal: Journal) -> None:
         all_positive = not counts.pop(self._NOT_POSITIVE, 0) and self.assumes_lpd
         if all_positive and all(m.loss > 0 for m in self.ensemble.record.overall.members):
-            raise InputError(
-                "The fit is of log densities, and these values do not look like them: all are "
-                "positive, unlike those it was fitted on.",
-                fix=f"Say what they are: {option('response', 'continuous')} (or binary, or count) "
-                f"to average predictions, or {option('lpd')} to mix log densities.",
-            )
+            raise not_log_densities("all are positive")
         for name, count in (+counts).items():
             journal.warn(
                 f"{name!r} is empty in {counted(count, 'row')}: no member with weight has a "
@@ -74,6 +70,7 @@ class Blend:
 
 class Spread:
     statistics: tuple[str, ...] = STATISTICS
+    assumes_lpd = False
 
     def __init__(self, ensemble: Ensemble, *, alpha: float, equal: bool) -> None:
         BETWEEN_0_AND_1.require("alpha", alpha)

@@ -1,17 +1,20 @@
 """Applies an ensemble to new rows: which combiner each row gets, and which gaps matter."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.applying import Formula, apply
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.familiarity import Remark, compare_with_fit, report_unfamiliar
 from prospicio_cli.ensemble.model.combiner import Combiner
 from prospicio_cli.ensemble.model.gaps import refuse_gaps
 from prospicio_cli.ensemble.model.training import LabelledPredictions, Subset
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Missing
@@ -47,7 +50,7 @@ class Predictor:
         self._ensemble, self._missing, self._journal = ensemble, missing, journal
         self._dropped: set[tuple[str | None, str]] = set()  # (subset's label, member)
 
-    @property
+    @cached_property
     def needed(self) -> list[str]:
         """The members that have weight somewhere."""
         used = {member for own in self._ensemble.combiners.values() for member in own.used}
@@ -74,9 +77,14 @@ class Predictor:
             )
         self._dropped = lacking
 
-    def apply(self, new: NewPredictions, formula: Formula, size: int) -> tuple[Floats, Bools]:
-        """The formula's statistics, (size, n_outputs, n_rows), and the rows that have them."""
-        kept = self._kept(new)
+    def apply(
+        self, new: NewPredictions, formula: Formula, size: int
+    ) -> tuple[Floats, Bools, Counter[Remark]]:
+        """The formula's statistics, (size, n_outputs, n_rows); the rows that have them; and
+        counts of what was noticed, to add up for `conclude`.
+        """
+        remarks = compare_with_fit(self._ensemble.record, new.data, set(self.needed))
+        kept = self._kept(new, remarks)
         results = np.full((size, len(new.data.outputs), kept.size), np.nan)
         for subset, combiner in subsets_with_combiners(self._ensemble, new):
             data, rows = subset.data, subset.rows
@@ -89,18 +97,30 @@ class Predictor:
                 combiner.check(data.covariates, self._journal)
                 where = slice(None) if rows.size == kept.size else rows
                 results[:, subset.outputs][..., where] = apply(combiner, data, formula)
-        return results, kept
+        return results, kept, remarks
+
+    def conclude(self, remarks: Counter[Remark], *, assumes_lpd: bool) -> None:
+        report_unfamiliar(self._ensemble.record, remarks, self._journal, assumes_lpd=assumes_lpd)
+        if n_rows := remarks["rescaled", ""]:
+            absent = (name for name in self.needed if remarks["absent", name])
+            self._journal.warn(
+                f"Rescaled the weights in {counted(n_rows, 'row')}, for lack of {listed(absent)}."
+            )
 
     def _combiner(self, label: str | None) -> Combiner:
         return self._ensemble.combiners[label or ""]
 
-    def _kept(self, new: NewPredictions) -> Bools:
+    def _kept(self, new: NewPredictions, remarks: Counter[Remark]) -> Bools:
         kept = np.ones(new.data.n_rows, dtype=bool)
         if (found := self._gaps(new)) is not None:
             gaps, predicted = found
             kept = any_along(predicted, 0)
             if self._missing == "drop-rows":
                 kept &= ~gaps.any(axis=(0, 1))
+            elif self._missing == "rescale":
+                remarks["rescaled", ""] = int(gaps.any(axis=(0, 1)).sum())
+                absent = np.flatnonzero(gaps.any(axis=(0, 2))).tolist()
+                remarks.update(("absent", new.data.members[member]) for member in absent)
             elif gaps.any() and self._missing is None:
                 raise new.gap_error(gaps)
         for covariate in new.data.covariates:

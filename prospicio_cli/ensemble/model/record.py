@@ -1,6 +1,6 @@
 """What a fit holds. These classes are the stored format: see docs/fit-format.md."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,16 @@ class MemberFit:
     thresholds: dict[str, float | None] | None = None  # A committee's cut for each response.
     # Of the weight's bootstrap or posterior draws, at evenly spaced levels from 0 to 1.
     quantiles: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Seen:
+    """What a member's values were like."""
+
+    low: float
+    high: float
+    typical_size: float
+    is_whole: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +89,7 @@ class FitRecord:
     warnings: tuple[str, ...]
     scheme: str | None = None  # If `validate` worked out the overall held-out losses.
     hierarchy: Hierarchy | None = None  # If so, `overall` holds the average weights.
+    seen: dict[str, Seen] = field(default_factory=dict)  # By member.
 
     @property
     def is_regression(self) -> bool:

@@ -11,7 +11,7 @@ from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Layout
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.labels import natural_order
-from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.base.predictions import Predictions, find_extremes
 from prospicio_cli.stats.folds.folds import rows_by_code
 from prospicio_cli.stats.scores.cells import Cells, Scorer
 from prospicio_cli.stats.scores.metrics import Metric
@@ -50,6 +50,9 @@ class LabelledPredictions:
     @property
     def by_variable(self) -> bool:
         return self.layout.by is not None and self.by is None
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        return find_extremes(self.data.values)
 
     def subsets(self) -> Iterator[Subset]:
         """Each is copied only when it is reached."""

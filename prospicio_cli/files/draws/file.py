@@ -12,7 +12,8 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.draws.stan_csv import DrawsText, open_draws_text
 from prospicio_cli.files.roles.roles import is_row_label
 from prospicio_cli.files.tables.frames import Request
-from prospicio_cli.files.tables.opening import open_source, spooled
+from prospicio_cli.files.tables.opening import open_source
+from prospicio_cli.files.tables.scratch import spooled
 from prospicio_cli.files.tables.source import Source, unreadable_as_input_error
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.reading import Spelling

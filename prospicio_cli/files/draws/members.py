@@ -1,6 +1,5 @@
 """The members' posterior draws, from arguments of the form NAME=GLOB."""
 
-import glob
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +8,11 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.draws.file import DrawsFile
-from prospicio_cli.files.tables.names import file_names, split_argument
+from prospicio_cli.files.roles.member_files import paths_by_member, split_argument
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.reading import Spelling
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.base.labels import natural_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +59,7 @@ class MemberDraws:
         unusual = parameter not in (None, usual)
         self.files = {
             member: [DrawsFile(p, parameter or usual, spelling, required=unusual) for p in paths]
-            for member, paths in _paths_by_member(arguments).items()
+            for member, paths in paths_by_member(arguments).items()
         }
         every = [file for files in self.files.values() for file in files]
         named = [file for file in every if file.ids is not None]
@@ -108,35 +106,6 @@ class MemberDraws:
         return np.array([position[label] for label in self.ids])
 
 
-def _paths_by_member(arguments: Sequence[str]) -> dict[str, list[str]]:
-    """A name may be repeated, as the shell does with a=chain_{1..4}.csv."""
-    split = [split_argument(argument) for argument in arguments]
-    unnamed = iter(file_names([path for name, path in split if name is None]))
-    paths: dict[str, list[str]] = {}
-    for name, pattern in split:
-        matches = _matches(pattern)
-        if name is None and matches != [pattern]:
-            raise InputError(
-                f"The pattern {pattern!r} has no member's name.", fix=f"Write 'NAME={pattern}'."
-            )
-        member = name or next(unnamed)
-        if name is None and member in dict(split):
-            raise InputError(f"Two members are named {member!r}.", fix="Write each as NAME=GLOB.")
-        paths.setdefault(member, []).extend(matches)
-        if len({Path(path).resolve() for path in paths[member]}) < len(paths[member]):
-            raise InputError(f"{member!r} is given a file twice.", fix="Give each chain once.")
-    return paths
-
-
-def _matches(pattern: str) -> list[str]:
-    path = str(Path(pattern).expanduser()) if pattern.startswith("~/") else pattern
-    if Path(path).exists() or glob.escape(path) == path:
-        return [path]
-    if not (found := glob.glob(path, recursive=True)):  # noqa: PTH207 (it may be absolute)
-        raise InputError(f"No file matches {pattern!r}.", fix="Check the pattern and the folder.")
-    return sorted(found, key=natural_order)
-
-
 def _require_a_model_for_each_member(
     files: dict[str, list[DrawsFile]], arguments: Sequence[str]
 ) -> None:
@@ -150,6 +119,7 @@ def _require_a_model_for_each_member(
                 f"The files of {member!r} come from different Stan models: {listed(models)}.",
                 fix="Narrow the pattern to the chains of one model.",
             )
+        _require_one_run(member, chains)
         for model, file in models.items():
             if member not in named and first_of_model.setdefault(model, file) is not file:
                 raise InputError(
@@ -157,3 +127,21 @@ def _require_a_model_for_each_member(
                     f"model, {model!r}, and not like two members.",
                     fix="Give each member as NAME=GLOB, such as 'a=output_*.csv'.",
                 )
+
+
+def _require_one_run(member: str, chains: Sequence[DrawsFile]) -> None:
+    """Chains that were started one by one may share an id, but then not their seed."""
+    first_of_id: dict[str, DrawsFile] = {}
+    for file in (one for one in chains if "id" in one.settings):
+        first = first_of_id.setdefault(file.settings["id"], file)
+        ours, theirs = file.settings, first.settings
+        # One process that runs several chains heads each file with the first one's id.
+        is_copy = ours.get("seed") == theirs.get("seed") and ours.get("num_chains", "1") == "1"
+        is_copy &= "seed" in ours and ours.get("method") == "sample"
+        if first is not file and (ours.get("file") != theirs.get("file") or is_copy):
+            how = "the same seed" if ours.get("file") == theirs.get("file") else "different data"
+            raise InputError(
+                f"{first.name} and {file.name} are both chain {ours['id']} of {member!r}, with "
+                f"{how}, so they come from different runs.",
+                fix="Narrow the pattern to the chains of one run.",
+            )

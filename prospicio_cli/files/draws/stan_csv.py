@@ -22,7 +22,7 @@ from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.parallel import ordered_map
 
 _BATCH_BYTES = 1 << 20
-_SETTING = re.compile(rb"#\s*(\w+) ?= ?(\S+)")
+_SETTING = re.compile(rb"#\s*(\w+) ?= ?(.*?)\s*(\(Default\))?\s*$")
 _WARM_UP_ENDS = b"# Adaptation terminated"
 # Bare values, after at most one quoted row label.
 _PLAIN_ROW = re.compile(rb'("[^",\t]*")?[-+.,\w\t ]*')
@@ -51,6 +51,8 @@ class DrawsText:
         parts = list(ordered_map(lambda batch: self._parse(*batch, wanted), self._batches(marks)))
         n_lines = sum(map(len, parts))
         skipped = marks[0] if marks else min(self._lines_before_draws(), n_lines)
+        if self._is("generate_quantities"):
+            skipped = self._warm_up_of_fitted(n_lines, journal)
         if n_lines - skipped < (planned := self._thinned("num_samples")) and self._is("sample"):
             journal.warn(
                 f"{self.name} holds {counted(n_lines - skipped, 'draw')} of the {planned:,} "
@@ -58,11 +60,26 @@ class DrawsText:
             )
         return parts, skipped
 
+    def _warm_up_of_fitted(self, n_lines: int, journal: Journal) -> int:
+        """Quantities are generated for saved warm-up too, and only the sampler's file says so."""
+        named = Path(self.settings.get("fitted_params", ""))
+        places = (self.path.parent / named, self.path.parent / named.name, named)
+        path = next(filter(Path.is_file, places), None)
+        if path is None or (fitted := open_draws_text(str(path), path)) is None:
+            journal.warn(
+                f"{self.name} was generated from {named}, which is not there to say whether it "
+                "saved its warm-up. Every line is taken for a draw."
+            )
+            return 0
+        marks: list[int] = []
+        n_fitted = sum(len(lines) for _, lines in fitted._batches(marks))
+        return 0 if n_fitted != n_lines else marks[0] if marks else fitted._lines_before_draws()
+
     def _is(self, method: str) -> bool:
         return self.settings.get("method") == method
 
     def _thinned(self, setting: str) -> int:
-        return -(-int(self.settings.get(setting, 0)) // max(int(self.settings.get("thin", 1)), 1))
+        return -(-int(self.settings.get(setting) or 0) // max(int(self.settings.get("thin", 1)), 1))
 
     def _lines_before_draws(self) -> int:
         if self._is("variational"):

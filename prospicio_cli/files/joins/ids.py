@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prospicio_cli.errors import InputError
+from prospicio_cli.errors import InputError, counted
+from prospicio_cli.files.roles.hubs import is_hub
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame
@@ -86,8 +87,13 @@ def read_ids(frame: Frame, columns: dict[str, str]) -> Ids | None:
     """columns: the frame's column for each part of the id."""
     parts = {}
     for name, column in columns.items():
+        frame.require_plain(column)
         part = frame.raw[column]
-        parts[name] = arrow.as_text(part) if part.type == pa.string() else part
+        if part.type == pa.string():
+            part = arrow.as_text(part)
+            # A hub's id may lack a horizon, which each team spells in its own way.
+            part = arrow.with_gaps_empty(part) if is_hub(frame.source) else part
+        parts[name] = part
     if not parts:
         return None
     blank = reduce(np.logical_and, map(arrow.is_blank, parts.values()))
@@ -169,7 +175,7 @@ def require_unique(
     codes = encode_ids(keys)[0] if codes is None else codes
     if (lines := first_repeat(codes, int(codes.max(initial=0)) + 1)) is not None:
         raise InputError(
-            f"{frame.source.name} has {keys.describe(lines[0])} twice{whose}: it is repeated in "
+            f"{frame.source.name} has {keys.describe(lines[0])} twice: it is repeated{whose}, in "
             f"data rows {frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
             fix=fix
             or f"Name every column of the id with {option('id')}, choose rows with "
@@ -196,3 +202,33 @@ def id_order(keys: Ids) -> Ints:
     table = pa.Table.from_arrays(texts, [str(position) for position in range(len(texts))])
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
     return arrow.to_numpy(order, np.uint64).astype(np.intp)
+
+
+def loosely(ids: Column) -> Column:
+    """As text, less what saving a file may change: leading zeros, a final .0 and letter case."""
+    if pa.types.is_nested(ids.type):
+        return arrow.from_texts([""] * len(ids))
+    text = arrow.as_text(ids)
+    if pa.types.is_integer(ids.type):
+        return text
+    return pc.replace_substring_regex(pc.utf8_lower(text), r"^0*(\d+?)(\.0+)?$", r"\1")
+
+
+def refuse_respelt_ids(ours: tuple[str, Ids], theirs: tuple[str, Ids]) -> None:
+    """Each is a file's name and its ids. One id in two spellings would become two."""
+    unmatched = [
+        own.take(np.flatnonzero(find_ids(own, other) < 0))
+        for own, other in ((ours[1], theirs[1]), (theirs[1], ours[1]))
+    ]
+    if not all(map(len, unmatched)):
+        return
+    lines = find_ids(
+        *(Ids({n: loosely(part) for n, part in one.parts.items()}) for one in unmatched)
+    )
+    if (found := np.flatnonzero(lines >= 0)).size:
+        raise InputError(
+            f"{ours[0]} has {unmatched[0].describe(found[0])} where {theirs[0]} has "
+            f"{unmatched[1].describe(lines[found[0]])} ({counted(found.size, 'such row')}).",
+            fix="Ids are compared as text, so write them the same way in every file. A reader that "
+            "takes them for numbers drops their leading zeros.",
+        )

@@ -6,7 +6,7 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.joins.rows import JoinedFile, Rows
-from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
 
 
 def merge(
@@ -30,8 +30,7 @@ def merge(
         at = np.arange(rows.count) if isinstance(file.rows, slice) else file.rows
         new = np.isnan(merged[at]) & ~np.isnan(values)
         merged[at[new][::-1]] = values[new][::-1]  # Of lines that repeat a row, the first stays.
-        with np.errstate(invalid="ignore"):
-            differs = np.abs(merged[at] - values) > tolerance * np.abs(values)
+        differs = _differ(merged[at], values, tolerance)
         if differs.any():
             clash = int(differs.argmax())
             line = int(np.arange(len(file.frame))[file.lines][clash])
@@ -43,6 +42,15 @@ def merge(
                 fix=fix,
             )
     return merged
+
+
+def _differ(ours: Floats, theirs: Floats, tolerance: float) -> Bools:
+    """By more than rounding. That is small beside their spread as well as beside their size."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        spread = np.fmax.reduce(theirs, initial=-np.inf) - np.fmin.reduce(theirs, initial=np.inf)
+        allowed = tolerance * np.fmin(np.abs(theirs), 1000 * spread or np.inf)
+        is_copy = (ours == theirs.astype(np.float32)) | (theirs == ours.astype(np.float32))
+        return np.asarray((np.abs(ours - theirs) > allowed) & ~(is_copy & bool(tolerance)))
 
 
 def merge_labels(

@@ -85,6 +85,14 @@ def require_length(frame: Frame, count: int, reference: Frame) -> None:
         )
 
 
-def note_positions(frames: Sequence[Frame], journal: Journal) -> None:
+def note_positions(frames: Sequence[Frame], journal: Journal, beside: Sequence[Frame]) -> None:
+    """frames: those without ids. beside: others whose rows they line up with."""
+    sources = [frame.source for frame in (*frames, *beside)]
+    if len({source.n_files for source in sources}) > 1:
+        split = max(sources, key=lambda source: source.n_files)
+        raise InputError(
+            f"{split.name} comes in several files, and no ids say where their rows belong.",
+            fix=f"Give every file an id column, or name it with {option('id')}.",
+        )
     names = listed((frame.source.name for frame in frames), 3)
     journal.note(f"No ids join {names}, so rows are lined up by position.")

@@ -1,5 +1,6 @@
 """Joins a file of truth, folds or covariates to the predictions' rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from prospicio_cli.files.joins.ids import (
     encode_ids,
     find_ids,
     read_ids,
+    refuse_respelt_ids,
     require_unique,
 )
 from prospicio_cli.files.joins.rows import (
@@ -26,6 +28,7 @@ from prospicio_cli.files.tables.frames import Frame, Request
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
+from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions, Layout
 from prospicio_cli.stats.arrays import Ints
 from prospicio_cli.stats.folds.folds import rows_by_code
@@ -42,7 +45,13 @@ def attach(
     if keys is None or rows.keys is None:
         return _attach_by_position(rows, frame, roles, journal)
     own = [name for name in rows.keys.parts if name != REPEAT]
-    if len(own) == len(keys.parts):
+    if len(own) != len(keys.parts) and not keys.parts.keys() <= set(own):
+        raise InputError(
+            f"{frame.source.name} has the id {listed(roles.columns(['id']))}, and the other files "
+            f"have {listed(own)}.",
+            fix=f"Name every column of the id with {option('id')}.",
+        )
+    if keys.parts.keys() != set(own) and len(own) == len(keys.parts):
         keys = Ids(dict(zip(own, keys.parts.values(), strict=True)))
     wanted = rows.keys.only(list(keys.parts))
     if within is None:
@@ -57,7 +66,9 @@ def attach(
                 for own in rows_by_code(within, n_codes)
             ]
         )
-    found = lines >= 0
+    if not (found := lines >= 0).all():
+        ours = rows.files[0].frame.source.name if rows.files else "The file of draws"
+        refuse_respelt_ids((ours, wanted), (frame.source.name, keys))
     if not found.any():
         raise InputError(
             f"{frame.source.name} shares no id with the predictions: it starts with "
@@ -82,7 +93,7 @@ def _attach_by_position(rows: Rows, frame: Frame, roles: Roles, journal: Journal
         lines = first.frame.rows  # --where took rows from the predictions alone.
     else:
         require_length(frame, rows.count, first.frame)
-    note_positions([frame], journal)
+    note_positions([frame], journal, [first.frame])
     return JoinedFile(frame, roles, lines, slice(None))
 
 
@@ -119,3 +130,19 @@ def side_roles(source: Source, reading: InputOptions) -> Roles:
     roles = assign_roles(source, own, unsought=["target", "member", "value"])
     variable = None if layout.variable else find_name("variable", roles.free)
     return roles if variable is None else roles.claim("variable", {variable: variable})
+
+
+def require_one_order(rows: Rows, files: Sequence[JoinedFile]) -> None:
+    """Tables that have ids, and that all line up with rows that have none, must agree."""
+    if rows.keys is not None:
+        return
+    keyed = [(file, ids) for file in files if (ids := read_ids(file.frame, file.roles.of("id")))]
+    for file, ids in keyed[1:]:
+        comparable = len(ids) == len(keyed[0][1]) and len(ids.parts) == len(keyed[0][1].parts)
+        lines = find_ids(ids, keyed[0][1]) if comparable else np.zeros(0, dtype=int)
+        if lines.min(initial=0) >= 0 and (lines != np.arange(lines.size)).any():
+            raise InputError(
+                f"The predictions have no ids, and those of {keyed[0][0].frame.source.name} and "
+                f"{file.frame.source.name} are not in one order.",
+                fix="Add the id column to the predictions.",
+            )

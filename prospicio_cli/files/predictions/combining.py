@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.familiarity import Remark
 from prospicio_cli.ensemble.fitting.outputs import Output
 from prospicio_cli.ensemble.fitting.predictor import MustReadAllMembersError, Predictor
 from prospicio_cli.ensemble.model.gaps import report_left_out
@@ -15,6 +16,7 @@ from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.predictions.new_rows import Expected, NewRowReader, NewRows
 from prospicio_cli.files.roles.hubs import OUTPUT_TYPE
 from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
@@ -50,7 +52,9 @@ def new_inputs(
 ) -> Inputs:
     """Of a hub's files, the same kind of rows is read as when fitting."""
     output_types = dict(record.reading.where).get(OUTPUT_TYPE, ("quantile",))
-    return Inputs(reading, journal, output_types=output_types, held=held)
+    return Inputs(
+        reading, journal, fitted_members=record.members, output_types=output_types, held=held
+    )
 
 
 class Combining:
@@ -72,6 +76,9 @@ class Combining:
             layout=record.layout,
             by_labels=() if record.by_variable else tuple(record.groups),
             coding=self._coding,
+            picker=MemberPicker(record.reading.use, record.reading.drop),
+            some_removed=record.options.removes_members or record.reading.missing == "drop-members",
+            takes_any_member=ensemble.method.learns is None,
         )
         self.reader = NewRowReader(expected, inputs, carry=carry)
         self.n_kept = self.n_left_out = 0
@@ -88,22 +95,24 @@ class Combining:
         if self._inputs.reading.missing == "drop-members":
             self._predictor.drop_members_with_gaps(self.reader.batches(members))
         self.n_kept = self.n_left_out = 0
-        counts: Counter[str] = Counter()
+        counts, remarks = Counter[str](), Counter[Remark]()
         # Weighing rows, or a table read whole, keeps every thread busy within a batch.
         each = stream_map if self.reader.streams and not self._coding else map
-        for batch, own in each(self._combined, self.reader.batches(members)):
+        for batch, own, noticed in each(self._combined, self.reader.batches(members)):
             self.n_kept += (n_kept := int(batch.kept.sum()))
             self.n_left_out += batch.kept.size - n_kept
             counts.update(own)
+            remarks.update(noticed)
             yield batch
         if not self.n_kept:
             raise InputError("No row has the predictions it needs.", fix="Check the input.")
         lacking = "predictions or covariates" if self._coding else "predictions"
         report_left_out(self.n_left_out, lacking, self._inputs.journal)
+        self._predictor.conclude(remarks, assumes_lpd=self._output.assumes_lpd)
         self._output.conclude(counts, self._inputs.journal)
 
-    def _combined(self, new: NewRows) -> tuple[CombinedRows, Counter[str]]:
+    def _combined(self, new: NewRows) -> tuple[CombinedRows, Counter[str], Counter[Remark]]:
         output = self._output
-        values, kept = self._predictor.apply(new, output.formula, len(output.statistics))
+        values, kept, remarks = self._predictor.apply(new, output.formula, len(output.statistics))
         batch = CombinedRows(new.ids, new.data.outputs, values, kept)
-        return batch, output.tally(batch.without_left_out().values, batch.outputs)
+        return batch, output.tally(batch.without_left_out().values, batch.outputs), remarks

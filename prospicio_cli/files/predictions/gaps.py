@@ -8,7 +8,7 @@ import numpy as np
 from prospicio_cli.ensemble.model.gaps import refuse_gaps, report_left_out
 from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.predictions.reader import PredictionsAsRead
+from prospicio_cli.files.predictions.as_read import PredictionsAsRead
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Missing
@@ -72,7 +72,7 @@ def _predicted(
         return present, kept
     predicted = find_predicted(data.values, len(present))
     if unpredicted := int((~predicted.any(axis=0)).sum()):
-        journal.note(f"Left out {counted(unpredicted, 'row')} that no member predicts{where}.")
+        journal.warn(f"Left out {counted(unpredicted, 'row')} that no member predicts{where}.")
     present &= predicted
     if subset.label is not None:
         kept &= ~gaps.all(axis=(0, 2))

@@ -12,6 +12,7 @@ from prospicio_cli.files.predictions.layouts.plans import PredictionFile
 from prospicio_cli.files.predictions.placement import PlacedSeries, Placement
 from prospicio_cli.files.tables.limits import MAX_VALUES
 from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.predictions import find_extremes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,8 +24,7 @@ class Matrix:
 
     @cached_property
     def extremes(self) -> tuple[Floats, Floats]:
-        """Each series' lowest and highest value, ignoring gaps; (n_outputs, n_members) each."""
-        return np.fmin.reduce(self.values, axis=-1), np.fmax.reduce(self.values, axis=-1)
+        return find_extremes(self.values)
 
     def slot(self, output: int, member: int) -> PlacedSeries | None:
         """The series for an output, else any of the member's."""

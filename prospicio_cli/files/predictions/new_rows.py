@@ -1,23 +1,25 @@
 """Reads predictions for a fit to combine. One table is read in batches, at flat memory."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.predictor import NewPredictions
 from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.joins.finding_ids import find_shared_ids
 from prospicio_cli.files.joins.ids import Hashes, Ids, read_ids
 from prospicio_cli.files.joins.merging import role_labels
 from prospicio_cli.files.joins.repeat_watch import RepeatWatch
 from prospicio_cli.files.joins.rows import written_ids
 from prospicio_cli.files.joins.side_files import attach_covariates
-from prospicio_cli.files.predictions.checks import check_predictions
+from prospicio_cli.files.predictions.checks.values import check_predictions
 from prospicio_cli.files.predictions.layouts.alignment import align
 from prospicio_cli.files.predictions.layouts.pivot import Pivot
 from prospicio_cli.files.predictions.layouts.plans import (
     FilePlan,
     PredictionFile,
+    Series,
     plan_file,
     tails,
     wide_file,
@@ -31,14 +33,21 @@ from prospicio_cli.files.predictions.placement import (
     place_classes,
     place_variables,
     positive_only,
+    refuse_other_class,
 )
 from prospicio_cli.files.predictions.quantiles import place_levels, uncross, warn_of_crossing
 from prospicio_cli.files.predictions.reader import report_roles
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.picker import MemberPicker
-from prospicio_cli.files.roles.roles import COVARIATE_ROLES, USUAL_NAMES, Roles, assign_roles
+from prospicio_cli.files.roles.roles import (
+    COVARIATE_ROLES,
+    ID_NAME,
+    USUAL_NAMES,
+    Roles,
+    assign_roles,
+)
 from prospicio_cli.files.tables.frames import Request, join_frames
-from prospicio_cli.files.tables.names import find_name, head_and_tail, names_in_fit
+from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.covariates import read_covariates
 from prospicio_cli.settings.naming import option
@@ -90,6 +99,10 @@ class Expected:
     layout: Layout
     by_labels: Sequence[str] = ()  # If `layout.by` is a column that the rows need, its values.
     coding: Coding | None = None  # If they need covariates.
+    # Which other names would have been members of the fit, had they been there.
+    picker: MemberPicker = field(default_factory=lambda: MemberPicker((), ()))
+    some_removed: bool = False  # By their scores or gaps, so that their names are not known.
+    takes_any_member: bool = False  # As a mean would, which learns nothing of its members.
 
 
 class NewRowReader:
@@ -99,8 +112,10 @@ class NewRowReader:
         self.fit, self.inputs, self.response, self.members = fit, inputs, fit.response, fit.members
         reading = inputs.reading
         self._picker = MemberPicker(reading.use, reading.drop)
-        plans = map(self._plan, inputs.predictions, names_in_fit(reading.paths, self.members))
-        self.plans = [plan for plan in plans if plan]
+        find_shared_ids(inputs, [inputs.covariates], fit.layout, fit.members)
+        self._known = set(self.members)
+        self._spelling = {member.casefold(): member for member in self.members}
+        self.plans = list(filter(None, map(self._plan, inputs.predictions, inputs.names)))
         if self.fit.by_labels and not any(plan.roles.of("by") for plan in self.plans):
             raise InputError(
                 f"{inputs.predictions[0].name} has no column {fit.layout.by!r}, and the fit has "
@@ -114,7 +129,7 @@ class NewRowReader:
 
     def _plan(self, source: Source, name: str) -> FilePlan | None:
         fit, reading = self.fit, self.inputs.reading
-        heads = {part for column in source.columns for part in (column, head_and_tail(column)[0])}
+        heads = {self._member(p) for c in source.columns for p in (c, head_and_tail(c)[0])}
         by_column = not heads.isdisjoint(self.members)
         by_name = name in self.members and (len(reading.paths) > 1 or not by_column)
         remembered = replace(fit.layout, target=(), value=None if by_column else fit.layout.value)
@@ -128,7 +143,21 @@ class NewRowReader:
         found = {role: columns for role, columns in roles.found.items() if role != "target"}
         roles = Roles(found=found, free=self._without_targets(roles))
         plan = plan_file(source, name, roles, reading, self._picker, alone=not by_name)
-        return plan if plan and (plan.shape != "one member" or name in self.members) else None
+        if plan and plan.shape == "one member" and name not in self.members:
+            self._report_unknown([name])
+            return None
+        return plan
+
+    def _member(self, name: str) -> str:
+        """The fit's spelling of a member's name, which may come in another letter case."""
+        exact = name in self._known or len(self._spelling) < len(self.members)
+        return name if exact else self._spelling.get(name.casefold(), name)
+
+    def _report_unknown(self, names: Iterable[str]) -> None:
+        if new := sorted(
+            name for name in set(names) if self.fit.picker.picks(name) and not self.fit.some_removed
+        ):
+            self.inputs.journal.warn(f"Left out, as the fit has no such member: {listed(new)}.")
 
     def _without_targets(self, roles: Roles) -> tuple[str, ...]:
         """In a member's own file, a column named as the one response may be its predictions."""
@@ -168,12 +197,19 @@ class NewRowReader:
         if plan.shape != "wide":
             return plan
         wanted = set(members)
-        values = (c for c in plan.values if c in wanted or self._is_output_of(c, wanted))
+        if self.fit.takes_any_member:  # In other fits, further columns are likelier to be features.
+            parts = ([c, head_and_tail(c)[0]] for c in plan.values if not ID_NAME.search(c))
+            self._report_unknown(
+                own[1] for own in parts if self._known.isdisjoint(map(self._member, own))
+            )
+        values = (
+            c for c in plan.values if self._member(c) in wanted or self._is_output_of(c, wanted)
+        )
         return replace(plan, values=tuple(values))
 
     def _is_output_of(self, column: str, members: Collection[str]) -> bool:
         head, tail = head_and_tail(column)
-        if head not in members or tail is None or column in self.members:
+        if self._member(head) not in members or tail is None or column in self.members:
             return False
         return bool(self.fit.classes or find_name(tail, self.fit.variables))
 
@@ -193,11 +229,9 @@ class NewRowReader:
     def _assemble(self, files: list[PredictionFile], members: Collection[str]) -> NewRows:
         files = with_distinct_members(files, self._picker, self.members)
         rows = align(files, self.inputs.journal, whole=not self.streams)
-        known = set(self.members)
-        ours = [
-            replace(file, series=[s for s in file.series if {s.member, s.column} & known])
-            for file in files
-        ]
+        ours = [replace(file, series=self._known_series(file)) for file in files]
+        if not any(file.series for file in ours):
+            raise _absent(members, files[0].frame.source)
         placement = self._place(ours)
         slots = [
             s for s in placement.slots if s.member in members and s.output in placement.outputs
@@ -215,6 +249,21 @@ class NewRowReader:
             self._crossed.update(crossed)
             warn_of_crossing(crossed, self.inputs.journal)
         return self._new_rows(matrix)
+
+    def _known_series(self, file: PredictionFile) -> list[Series]:
+        is_wide = file.plan.shape == "wide"
+        respelt = [
+            replace(one, member=self._member(one.member), whole_name=self._member(one.column))
+            for one in file.series
+        ]
+        known = [
+            s
+            for s in respelt
+            if s.member in self._known or (is_wide and s.whole_name in self._known)
+        ]
+        if file.plan.is_long:
+            self._report_unknown({one.member for one in respelt} - self._known)
+        return known
 
     def _new_rows(self, matrix: Matrix) -> NewRows:
         fit, rows = self.fit, matrix.rows
@@ -250,7 +299,12 @@ class NewRowReader:
             return positive_only(classes, fit.classes[-1], fit.variables[0])
         if not self.response.is_multiclass:
             spare = tails(files) if len(fit.variables) > 1 else []
-            return place_variables(files, fit.variables, spare)
+            placement = place_variables(files, fit.variables, spare)
+            if self.response.is_binary and not (
+                asked.value or fit.layout.value in {s.series.column for s in placement.slots}
+            ):
+                refuse_other_class(files, placement, fit.classes)
+            return placement
         if classes is None or set(classes.outputs) != set(fit.classes):
             raise InputError(
                 f"{files[0].frame.source.name}: the members need one column for each of the "

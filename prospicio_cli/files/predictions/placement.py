@@ -3,14 +3,20 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from prospicio_cli.errors import InputError, listed, require_within
 from prospicio_cli.files.predictions.layouts.plans import PredictionFile, Series
-from prospicio_cli.files.tables.limits import MAX_MEMBERS
+from prospicio_cli.files.tables.limits import MAX_CLASSES, MAX_MEMBERS
 from prospicio_cli.files.tables.names import find_name
-from prospicio_cli.files.values.classes import match_classes
+from prospicio_cli.files.tables.spellings import NUMBER
+from prospicio_cli.files.values.classes import is_off_one, match_classes, names_probability_of
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Layout
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.labels import natural_order
+
+_GLANCE_ROWS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,12 +59,13 @@ def place_classes(
     for position, own in by_member:
         file, member = files[position], own[0].member
         by_tail = {s.tail: s for s in own if s.tail and s.column not in file.frame.faults}
-        ignored = file.plan.shape == "long" and not file.plan.roles.of("variable")
-        found = match_classes(list(by_tail), labels(), layout, others_ignored=ignored)
+        found = match_classes(list(by_tail), labels(), layout)
+        if found is not None:
+            found = _without_false_classes(file, by_tail, found, labels())
         if found is None or len(found) < 2:
             unmatched.append((position, own))
             continue
-        if file.plan.shape != "long" and (rest := by_tail.keys() - found.values()):
+        if file.plan.shape == "wide" and (rest := by_tail.keys() - found.values()):
             raise _unexplained(file, [by_tail[tail] for tail in sorted(rest)])
         slots += [
             PlacedSeries(file=position, series=by_tail[tail], member=member, output=label)
@@ -78,6 +85,48 @@ def place_classes(
             )
         slots.append(PlacedSeries(file=position, series=own[0], member=own[0].member, output=""))
     return checked_placement(files, slots, outputs)
+
+
+def _without_false_classes(
+    file: PredictionFile, by_tail: dict[str, Series], found: dict[str, str], labels: Sequence[str]
+) -> dict[str, str] | None:
+    """A column may share the classes' prefix, and be of a class that never occurs, or of none."""
+    if not (unseen := [label for label in found if label not in labels]):
+        return found
+
+    def error_of_sum(classes: Sequence[str]) -> Floats:
+        positions = [by_tail[found[label]].position for label in classes]
+        sums = file.frame.numbers[positions, :_GLANCE_ROWS].sum(axis=0)
+        return np.asarray(sums[~np.isnan(sums)] - 1)
+
+    if file.plan.shape == "wide":  # Its columns are MEMBER:CLASS.
+        return found
+    if file.plan.roles.of("variable"):  # These are all classes, or else responses.
+        return None if is_off_one(1 + error_of_sum(list(found)), len(found)).all() else found
+    classes, are_numbered = list(labels), all(map(NUMBER.fullmatch, labels))
+    for label in unseen:
+        if are_numbered:
+            is_class = bool(NUMBER.fullmatch(label))
+        else:
+            errors = (np.abs(error_of_sum(own)).sum() for own in ([*classes, label], classes))
+            is_class = next(errors) <= next(errors)
+        classes += [label] * is_class
+    return {label: found[label] for label in classes}
+
+
+def refuse_other_class(
+    files: Sequence[PredictionFile], placement: Placement, classes: Sequence[str]
+) -> None:
+    """A binary member's only column must not be named for the negative class."""
+    for slot in placement.slots if len(classes) == 2 else ():
+        tail, file = slot.series.tail or "", files[slot.file]
+        if tail not in placement.outputs and names_probability_of(tail, classes[0]):
+            raise InputError(
+                f"{file.frame.source.name}: column {slot.series.column!r} is named for the class "
+                f"{classes[0]!r}, and the positive class is {classes[1]!r}.",
+                fix=f"Give the column for {classes[1]!r} as well. If this is it, name it with "
+                f"{option('value')}.",
+            )
 
 
 def positive_only(placement: Placement, positive: str, variable: str) -> Placement:
@@ -108,9 +157,14 @@ def place_variables(
         if not rest or (shape == "long" and any(meant)):
             continue
         if len(variables) == 1 and shape == "wide":
+            what = f"{file.frame.source.name}: classes of {own[0].member!r}"
+            require_within(len(rest), MAX_CLASSES, what, "Merge rare classes.")
             slots += [
                 PlacedSeries(
-                    file=position, series=series, member=series.column, output=variables[0]
+                    file=position,
+                    series=series,
+                    member=series.whole_name or series.column,
+                    output=variables[0],
                 )
                 for series in rest
             ]
@@ -145,9 +199,9 @@ def _unexplained(
         )
     return InputError(
         f"{name}: nothing says what the columns {listed(s.column for s in series)} hold.",
-        fix=f"Name the predictions with {option('value')}, or the classes with "
-        f"{option('classes', form='LABEL=COLUMN')}. "
-        f"If each column is a member, pick them with {option('use')}.",
+        fix=f"Name any id with {option('id')}, and the predictions with {option('value')} or the "
+        f"classes with {option('classes', form='LABEL=COLUMN')}. If each column is a member, pick "
+        f"them with {option('use')}.",
     )
 
 

@@ -21,8 +21,8 @@ def place_levels(files: Sequence[PredictionFile]) -> Placement:
     for position, file in enumerate(files):
         for series in file.series:
             match = _LEVEL.fullmatch(series.tail or "")
-            # Levels made by adding 0.05 again and again end in stray digits.
-            level = round(float(match[1].replace(",", ".")), 10) if match else 0
+            # Levels that were float32, or made by adding 0.05 again and again, end in stray digits.
+            level = round(float(match[1].replace(",", ".")), 7) if match else 0
             if not 0 < level < 1:
                 raise InputError(
                     f"{file.frame.source.name}: {series.tail or series.column!r} names no "

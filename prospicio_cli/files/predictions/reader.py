@@ -1,17 +1,22 @@
 """The one reader: any layout of prediction files, as one table of members' predictions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
-from prospicio_cli.ensemble.model.training import LabelledPredictions
-from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.errors import counted, listed
+from prospicio_cli.files.joins.finding_ids import find_shared_ids
 from prospicio_cli.files.joins.merging import merge, role_labels
 from prospicio_cli.files.joins.rows import JoinedFile, Rows
-from prospicio_cli.files.joins.side_files import attach_covariates, read_side_file, side_roles
-from prospicio_cli.files.predictions import checks
+from prospicio_cli.files.joins.side_files import (
+    attach_covariates,
+    read_side_file,
+    require_one_order,
+    side_roles,
+)
+from prospicio_cli.files.predictions.as_read import PredictionsAsRead
+from prospicio_cli.files.predictions.checks.training import check_training
 from prospicio_cli.files.predictions.file_roles import layout_used, prediction_roles
 from prospicio_cli.files.predictions.layouts.alignment import align
 from prospicio_cli.files.predictions.layouts.plans import (
@@ -22,20 +27,22 @@ from prospicio_cli.files.predictions.layouts.plans import (
     with_distinct_members,
 )
 from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
-from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
-from prospicio_cli.files.predictions.placement import place_variables
-from prospicio_cli.files.predictions.responses import observe
+from prospicio_cli.files.predictions.responses import observe, observe_lpd
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import FOLD_ROLES, ROLES, USUAL_NAMES, Roles
 from prospicio_cli.files.tables.arrow import TOLERANCE
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.memory import release_memory
-from prospicio_cli.files.tables.names import file_names
-from prospicio_cli.files.values.checks import check_row_weights, check_truth
+from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.covariates import read_covariates
+from prospicio_cli.files.values.dates import describe_time_order
 from prospicio_cli.files.values.fold_file import join_fold_file
-from prospicio_cli.files.values.folds import fold_positions, hidden_repeat_size, read_folds
+from prospicio_cli.files.values.folds import (
+    fold_column,
+    fold_positions,
+    read_folds,
+)
 from prospicio_cli.files.values.responses import describe_response
 from prospicio_cli.files.values.targets import Targets, targets_in_predictions, truth_responses
 from prospicio_cli.journal import Journal
@@ -44,106 +51,83 @@ from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import LPD
-from prospicio_cli.stats.folds.folds import Folds
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class PredictionsAsRead(LabelledPredictions):
-    """Predictions as read: gaps are still NaN, and a row without a fold has -1."""
-
-    matrix: Matrix
-    targets: Targets | None
 
 
 def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> PredictionsAsRead:
     """Predictions with their targets. fitted: an ensemble that they are to be scored under."""
     reading, journal = inputs.with_recorded(), inputs.journal
+    find_shared_ids(inputs, [inputs.truth, inputs.folds, inputs.covariates])
     truth_roles = side_roles(inputs.truth, reading) if inputs.truth else None
     files = _read_files(inputs, truth_roles)
     release_memory()
     rows = align(files, journal, _repeat_of(reading) if reading.folds_per_repeat else None)
-    joined, spare = list(rows.files), _spare_responses(files)
-    targets = None
-    if inputs.truth and truth_roles:
-        is_member = any(inputs.truth.path.samefile(source.path) for source in inputs.predictions)
-        truth_roles = truth_responses(inputs.truth, truth_roles, tails(files), is_member)
-        joined.append(truth := read_side_file(inputs.truth, truth_roles, inputs, rows))
-        targets = Targets(
-            rows, {name: [(truth, c)] for name, c in truth_roles.of("target").items()}
-        )
-        spare = [c for c in truth_roles.free if c.casefold() not in USUAL_NAMES["value"]]
-    elif not reading.lpd:
-        targets = targets_in_predictions(rows)
+    truth, targets, spare = _find_targets(inputs, truth_roles, files, rows)
     repeats = join_fold_file(inputs, rows)
     if repeats[1:]:  # As in the table that `oof` writes from such folds.
         journal.note(f"{repeats[0].frame.source.name}: the first repeat gives the folds.")
-    joined += repeats[:1]
-    fold_files = repeats[:1] or joined
-    joined += attach_covariates(inputs, reading.layout, rows)
-    by_variable = inputs.is_by_variable([one.roles for one in joined])
+    joined = [*rows.files, *truth, *repeats[:1], *attach_covariates(inputs, reading.layout, rows)]
+    require_one_order(rows, joined)
+    fold_files = [one for one in repeats[:1] or joined if fold_column(one)]
     folds = read_folds(rows, fold_files, reading.folds_per_repeat, reading.spelling.date_format)
-    only_with(
-        option("folds_per_repeat"), reading.folds_per_repeat, "a fold column", folds is not None
+    per_repeat = option("folds_per_repeat")
+    only_with(per_repeat, reading.folds_per_repeat, "a fold column", folds is not None)
+    observed = (
+        observe(files, targets, reading, spare, journal) if targets else observe_lpd(files, rows)
     )
-
-    classes: tuple[str, ...]
-    if targets is None:
-        long = any(file.plan.roles.of("variable") for file in files)
-        matrix = fill_matrix(
-            files, place_variables(files, tails(files) if long else ["lpd"], ()), rows
-        )
-        response, classes, variables = LPD, (), matrix.placement.outputs
-        observed_truth = np.zeros((len(variables), rows.count))
-    else:
-        observed = observe(files, targets, reading, spare, journal)
-        matrix, targets, observed_truth = observed.matrix, observed.targets, observed.truth
-        response, classes, variables = observed.response, observed.classes, targets.variables
-        check_truth(observed_truth, response, targets)
+    matrix, groups = observed.matrix, role_labels(rows, joined, "group")
     report_roles(joined, matrix.placement.members, journal)
-    journal.note(describe_response(response, classes, reading))
-    checks.refuse_strays(matrix, observed_truth, response, reading.use)
-    checks.refuse_total_row(matrix)
-    checks.check_predictions(matrix, response)
-    if folds and response.loss.degree and not folds.per_repeat:
-        _refuse_hidden_repeats(folds, observed_truth[0], fold_files)
-    groups = role_labels(rows, joined, "group")
-    if folds and groups and (row := folds.row_of_divided_group(groups[0])) is not None:
-        journal.warn(
-            f"Group {groups[1][groups[0][row]]!r} has rows in several folds, so the members' "
-            "predictions may leak, and with them any held-out loss."
-        )
+    journal.note(describe_response(observed.response, observed.classes, reading))
+    if folds and folds.ordered:
+        journal.note(describe_time_order(folds.labels))
     data = Predictions(
-        response=response,
+        response=observed.response,
         members=matrix.placement.members,
-        variables=variables,
+        variables=observed.targets.variables if observed.targets else matrix.placement.outputs,
         outputs=matrix.placement.outputs,
         values=matrix.values,
-        truth=observed_truth,
-        present=np.ones(observed_truth.shape, dtype=bool),
+        truth=observed.truth,
+        present=np.ones(observed.truth.shape, dtype=bool),
         row_weights=_row_weights(rows, joined),
         folds=folds,
-        groups=None if groups is None else groups[0],
+        groups=groups[0] if groups else None,
         covariates=read_covariates(rows, joined, reading.layout, fitted.coding if fitted else None),
     )
-    release_memory()
-    return PredictionsAsRead(
+    roles, known_labels = [one.roles for one in joined], list(fitted.combiners if fitted else ())
+    read = PredictionsAsRead(
         data=data,
+        classes=observed.classes,
+        layout=layout_used(roles, reading.layout),
+        by=None if inputs.is_by_variable(roles) else role_labels(rows, joined, "by", known_labels),
         matrix=matrix,
-        targets=targets,
-        classes=classes,
-        layout=layout_used([one.roles for one in joined], reading.layout),
-        by=None
-        if by_variable
-        else role_labels(rows, joined, "by", list(fitted.combiners if fitted else ())),
+        targets=observed.targets,
+        group_labels=groups[1] if groups else (),
+        fold_source=fold_files[0].frame.source.name if fold_files else "",
     )
+    vouched = {*reading.use, *(fitted.record.members if fitted else ())}
+    check_training(read, reading, vouched, journal)
+    release_memory()
+    return read
+
+
+def _find_targets(
+    inputs: Inputs, truth_roles: Roles | None, files: Sequence[PredictionFile], rows: Rows
+) -> tuple[list[JoinedFile], Targets | None, list[str]]:
+    """The truth file if there is one, the targets, and other responses that were not asked for."""
+    if inputs.truth is None or truth_roles is None:
+        targets = None if inputs.reading.lpd else targets_in_predictions(rows)
+        return [], targets, _spare_responses(files)
+    is_member = any(inputs.truth.path.samefile(source.path) for source in inputs.predictions)
+    roles = truth_responses(inputs.truth, truth_roles, tails(files), is_member)
+    truth = read_side_file(inputs.truth, roles, inputs, rows)
+    targets = Targets(rows, {name: [(truth, c)] for name, c in roles.of("target").items()})
+    return [truth], targets, [c for c in roles.free if c.casefold() not in USUAL_NAMES["value"]]
 
 
 def _read_files(inputs: Inputs, truth_roles: Roles | None) -> list[PredictionFile]:
     reading = inputs.reading
     picker = MemberPicker(reading.use, reading.drop)
     plans = []
-    for source, name in zip(inputs.predictions, file_names(reading.paths), strict=True):
+    for source, name in zip(inputs.predictions, inputs.names, strict=True):
         roles = prediction_roles(source, inputs, truth_roles)
         plans.append(plan_file(source, name, roles, reading, picker, alone=inputs.is_one_table))
 
@@ -181,18 +165,6 @@ def _row_weights(rows: Rows, joined: Sequence[JoinedFile]) -> Floats | None:
     return (
         merge(rows, columns, "row weight", "Make the files agree.", TOLERANCE) if columns else None
     )
-
-
-def _refuse_hidden_repeats(folds: Folds, truth: Floats, joined: Sequence[JoinedFile]) -> None:
-    if not folds.ordered and (size := hidden_repeat_size(folds, truth)):
-        name = next(one.frame.source.name for one in joined if one.roles.of("fold"))
-        raise InputError(
-            f"{name}: folds {listed(folds.labels[size : 2 * size])} hold the same targets as "
-            f"{listed(folds.labels[:size])}. That is a repeat, and holding one out leaks.",
-            fix=f"Declare the repeats with {option('folds_per_repeat', size)}. If the rows really "
-            "differ, "
-            f"pass {option('folds_per_repeat', len(folds.labels))}.",
-        )
 
 
 def report_roles(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
+from prospicio_cli.files.joins.rows import Rows
 from prospicio_cli.files.predictions.layouts.plans import PredictionFile, tails
 from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
 from prospicio_cli.files.predictions.placement import (
@@ -13,11 +14,17 @@ from prospicio_cli.files.predictions.placement import (
     place_classes,
     place_variables,
     positive_only,
+    refuse_other_class,
 )
 from prospicio_cli.files.predictions.quantiles import place_levels, uncross, warn_of_crossing
 from prospicio_cli.files.tables.frames import NotNumbersError
 from prospicio_cli.files.values.classes import default_positive
-from prospicio_cli.files.values.responses import asked_response, binary_classes, coded_truth
+from prospicio_cli.files.values.responses import (
+    asked_response,
+    binary_classes,
+    coded_truth,
+    two_whole_values,
+)
 from prospicio_cli.files.values.targets import Targets
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
@@ -26,6 +33,7 @@ from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import (
     BINARY,
     CONTINUOUS,
+    LPD,
     MULTICLASS,
     Response,
     with_levels,
@@ -36,7 +44,7 @@ from prospicio_cli.stats.base.responses import (
 class Observed:
     response: Response
     matrix: Matrix
-    targets: Targets
+    targets: Targets | None  # None for log densities.
     truth: Floats  # (n_variables, n_rows), NaN in the gaps.
     classes: tuple[str, ...] = ()  # For a binary response, the negative and the positive.
 
@@ -65,8 +73,25 @@ def observe(
     if targets.are_long and len(named := tails(files)) > 1:
         targets = targets.by_variable(named)
     matrix = fill_matrix(files, place_variables(files, targets.variables, spare), targets.rows)
+    observed = _observe_single(matrix, targets, asked, reading)
+    if observed.response.is_binary and layout.value is None:
+        refuse_other_class(files, matrix.placement, observed.classes)
+    return observed
+
+
+def observe_lpd(files: Sequence[PredictionFile], rows: Rows) -> Observed:
+    long = any(file.plan.roles.of("variable") for file in files)
+    matrix = fill_matrix(files, place_variables(files, tails(files) if long else ["lpd"], ()), rows)
+    truth = np.zeros((len(matrix.values), rows.count))
+    return Observed(response=LPD, matrix=matrix, targets=None, truth=truth)
+
+
+def _observe_single(
+    matrix: Matrix, targets: Targets, asked: Response | None, reading: InputOptions
+) -> Observed:
+    """Each member has one number for each response."""
     if reading.positive is None and (truth := _numbers(targets, asked)) is not None:
-        response = asked or _inferred(truth, matrix, journal)
+        response = asked or _inferred(truth, matrix)
         if not response.is_binary or ((truth == 0) | (truth == 1) | np.isnan(truth)).all():
             pair = ("0", "1") if response.is_binary else ()
             return Observed(
@@ -124,19 +149,8 @@ def _observe_quantiles(
     return _coded(with_levels(levels), matrix, targets, levels)
 
 
-def _inferred(truth: Floats, matrix: Matrix, journal: Journal) -> Response:
-    low, high = np.fmin.reduce(truth, axis=None), np.fmax.reduce(truth, axis=None)
-    if (
-        not low < high
-        or not (low.is_integer() and high.is_integer())
-        or ((truth > low) & (truth < high)).any()
-    ):
-        return CONTINUOUS
+def _inferred(truth: Floats, matrix: Matrix) -> Response:
+    """`require_one_kind` refuses what this cannot be sure of."""
     lowest, highest = matrix.extremes
-    outside = np.argwhere((lowest < 0) | (highest > 1))
-    if outside.size and (low, high) == (0, 1):
-        journal.warn(
-            f"{matrix.origin(*outside[0])} lies outside [0, 1], so the 0/1 target is stacked as "
-            "continuous, by squared error."
-        )
-    return CONTINUOUS if outside.size else BINARY
+    are_probabilities = not ((lowest < 0) | (highest > 1)).any()
+    return BINARY if two_whole_values(truth) and are_probabilities else CONTINUOUS

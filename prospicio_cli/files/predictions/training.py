@@ -1,6 +1,6 @@
 """Reads all that an ensemble is fitted on: predictions, and the files of cells and scores."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.model.record import ReadOptions
@@ -24,6 +24,7 @@ class TrainingInputs(Inputs):
         scoring: Scoring,
         journal: Journal,
         held: Mapping[str, Source] | None = None,
+        fitted_members: Sequence[str] = (),
     ) -> None:
         if reading.missing == "rescale":
             raise InputError(
@@ -31,12 +32,12 @@ class TrainingInputs(Inputs):
                 "fitted on gaps.",
                 fix=f"Use {option('missing', 'drop-rows')} or {option('missing', 'drop-members')}.",
             )
-        super().__init__(reading, journal, held=held)
+        super().__init__(reading, journal, fitted_members=fitted_members, held=held)
         self._auto_cells = scoring.cells == "auto"
         self.cells = self.open(scoring.cells) if scoring.cells and not self._auto_cells else None
         self.scores = self.open(scoring.scores) if scoring.scores else None
 
-    def recorded(self) -> ReadOptions:
+    def read_options(self) -> ReadOptions:
         reading = self.reading
         return ReadOptions(
             where=reading.where,
@@ -56,7 +57,7 @@ def read_training(inputs: TrainingInputs, fitted: Ensemble | None = None) -> tup
     training = Training(
         whole=read,
         subsets=lambda: complete_subsets(read, inputs.reading.missing, cells, inputs.journal),
-        reading=inputs.recorded(),
+        reading=inputs.read_options(),
         listed_cells=cells,
         scores=read_scores(inputs.scores, read.data) if inputs.scores else None,
     )

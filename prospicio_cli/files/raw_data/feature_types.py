@@ -7,7 +7,6 @@ import pyarrow.compute as pc
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError
-from prospicio_cli.files.tables.parquet import ParquetSource
 from prospicio_cli.files.tables.spellings import FALSE_WORDS, GAPS, TRUE_WORDS
 
 _WORDS = TRUE_WORDS | FALSE_WORDS
@@ -24,7 +23,7 @@ def read_feature(frame: Frame, name: str) -> Column:
         return column
     if column.type != pa.string():
         return arrow.from_numpy(frame.as_numbers(name))
-    if isinstance(frame.source, ParquetSource):
+    if not frame.source.is_text:
         return as_text_feature(column)
     try:
         numbers = frame.as_numbers(name)

@@ -7,6 +7,7 @@ import numpy as np
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.raw_data.rows import DataRows
 from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.values.dates import describe_time_order
 from prospicio_cli.files.values.fold_file import join_fold_file
 from prospicio_cli.files.values.folds import read_folds
 from prospicio_cli.files.values.labels import required_labels
@@ -25,6 +26,8 @@ def read_data_folds(data: DataRows, inputs: Inputs) -> tuple[list[Folds], RowGro
     reading, files = inputs.reading, join_fold_file(inputs, data.rows) or [data.attached]
     read = (read_folds(data.rows, [file], None, reading.spelling.date_format) for file in files)
     repeats = list(filter(None, read))
+    if repeats and repeats[0].ordered:
+        inputs.journal.note(describe_time_order(repeats[0].labels))
     named = bool(reading.layout.group and data.roles.of("group"))
     holder = files[0] if files[0].roles.of("group") and not named else data.attached
     if (column := holder.roles.one("group")) is None:

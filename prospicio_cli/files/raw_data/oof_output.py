@@ -1,18 +1,23 @@
 """The columns that `oof` writes, named so that every command reads them with no options."""
 
 from collections.abc import Collection, Sequence
+from urllib.parse import urlencode
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.raw_data.feature_types import read_feature
 from prospicio_cli.files.raw_data.reader import DataFile
 from prospicio_cli.files.raw_data.rows import DataRows
-from prospicio_cli.files.raw_data.table import Outcome
+from prospicio_cli.files.raw_data.table import Outcome, TrainingData
 from prospicio_cli.files.roles.roles import KEPT, require_column
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.frames import Frame
+from prospicio_cli.files.tables.source import NOTES
+from prospicio_cli.files.values.classes import default_positive
 from prospicio_cli.stats.arrays import Floats
 
 Named = list[tuple[str, Column]]
@@ -48,18 +53,32 @@ def _labels(labels: Sequence[str]) -> Column:
     return arrow.from_texts(labels)
 
 
-def kept_columns(rows: DataRows, names: Collection[str]) -> dict[str, Column]:
-    """Covariates to carry along, under the names that no command takes for members."""
+def kept_columns(rows: DataRows, names: Collection[str], *, typed: bool) -> dict[str, Column]:
+    """Covariates to carry along, under the names that no command takes for members.
+
+    typed: the output has types, so numbers that came as text are to be numbers.
+    """
     frame, kept = rows.frame, {}
     for name in names:
         column = require_column(frame.source, "--keep", name)
         values = frame.raw[column]
         if values.type == pa.string():
-            # Text stays as it is spelt, but for decimal commas, which our output does not use.
-            comma = frame.source.decimal == ","
-            values = read_feature(frame, column) if comma else arrow.as_text(values)
+            values = arrow.as_text(values)
+            # In CSV a number stays as it is spelt, but for a decimal comma. Codes stay anywhere.
+            if (typed or frame.source.decimal == ",") and _are_numbers(frame, column):
+                values = read_feature(frame, column)
         kept[KEPT + column.removeprefix(KEPT)] = values
     return kept
+
+
+def _are_numbers(frame: Frame, column: str) -> bool:
+    """As opposed to words, and to codes such as 007 or those too long for a float."""
+    codes = pc.match_substring_regex(frame.raw[column], r"^\s*(0\d|\d{16,}\s*$)")
+    try:
+        arrow.as_numbers(frame.raw[column], frame.source.decimal)
+    except arrow.NotANumberError:
+        return False
+    return not pc.any(codes).as_py()
 
 
 def member_columns(names: Sequence[str], outcome: Outcome, values: Floats) -> Named:
@@ -72,12 +91,32 @@ def member_columns(names: Sequence[str], outcome: Outcome, values: Floats) -> Na
     ]
 
 
-def recorded(file: DataFile) -> dict[str, str]:
-    """What a Parquet output notes for the next command."""
-    outcome = file.data.outcome
-    metadata = {"prospicio.response": outcome.response}
+def recorded(file: DataFile, gap: int | None) -> dict[str, str]:
+    """What the next command needs to know of the table, beyond its columns."""
+    outcome, ids = file.data.outcome, list(file.rows.keys.parts)
+    notes = {"response": outcome.response}
     if outcome.response == "binary":
-        metadata["prospicio.positive"] = outcome.classes[-1]
+        notes["positive"] = outcome.classes[-1]
     if column := file.rows.roles.one("row_weight"):
-        metadata["prospicio.row_weight"] = KEPT + column.removeprefix(KEPT)
-    return metadata
+        notes["row_weight"] = KEPT + column.removeprefix(KEPT)
+    if gap:
+        notes["gap"] = str(gap)
+    if len(ids) > 1:
+        notes["id"] = "\n".join(name.removeprefix(KEPT) for name in ids)
+    return notes
+
+
+def notes_column(notes: dict[str, str], data: TrainingData, values: Floats) -> Named:
+    """For CSV, which has no other place for them. Left out where the values tell it all."""
+    outcome, truth = data.outcome, data.truth
+    is_plain = {
+        "binary": default_positive(outcome.classes) == notes.get("positive"),
+        "multiclass": default_positive(outcome.classes) is None,
+        # Two values could be classes, and so could whole numbers that are all that is predicted.
+        "continuous": ((truth > truth.min()) & (truth < truth.max())).any()
+        and ((truth % 1).any() or (values % 1).any()),
+    }.get(outcome.response)
+    if is_plain and notes.keys() <= {"response", "positive"}:
+        return []
+    # Ones and not gaps, lest a script drop every row for them.
+    return [(NOTES + urlencode(notes), arrow.from_numpy(np.ones(values.shape[-1], np.int8)))]

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from prospicio_cli.ensemble.model.gaps import refuse_gaps, report_left_out
 from prospicio_cli.errors import InputError, counted, listed
+from prospicio_cli.files.joins.finding_ids import find_shared_ids
 from prospicio_cli.files.joins.ids import id_order
 from prospicio_cli.files.raw_data.feature_types import read_feature, read_feature_like
 from prospicio_cli.files.raw_data.features import default_features, refuse_copies_of_target
@@ -25,7 +26,7 @@ from prospicio_cli.files.roles.roles import (
     find_column,
     require_column,
 )
-from prospicio_cli.files.tables.names import head_and_tail
+from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.responses import describe_response
@@ -76,6 +77,9 @@ def read_data(
     classifiers: whether the members predict classes; asked only if the target leaves a doubt.
     """
     reading, source = inputs.with_recorded(), inputs.predictions[0]
+    # Beside an id that `folds` wrote, which may only number the rows, no feature is taken for one.
+    if inputs.folds and not find_name("id", inputs.folds.columns):
+        find_shared_ids(inputs, [inputs.folds])
     rows = read_rows(source, _roles(source, reading), reading.where)
     outcome, truth = read_targets(rows, reading, classifiers)
     repeats, groups = read_data_folds(rows, inputs)

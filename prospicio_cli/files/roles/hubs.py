@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from prospicio_cli.files.roles.member_files import path_parts
 from prospicio_cli.files.roles.roles import USUAL_NAMES, named_for
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
@@ -24,7 +25,7 @@ def with_hub_defaults(
     output_types: the rows to read unless `--where` says otherwise.
     """
     columns = predictions[0].columns
-    if not all({OUTPUT_TYPE, _OUTPUT_ID} <= set(source.columns) for source in predictions):
+    if not all(map(is_hub, predictions)):
         return reading
     where, layout = reading.where, reading.layout
     chosen = next((values for name, values in where if find_name(name, [OUTPUT_TYPE])), None)
@@ -48,3 +49,14 @@ def with_hub_defaults(
     return replace(
         reading, layout=layout, where=where, response="quantile" if quantiles else reading.response
     )
+
+
+def is_hub(source: Source) -> bool:
+    return OUTPUT_TYPE in source.columns and _OUTPUT_ID in source.columns
+
+
+def team_of(source: Source) -> str | None:
+    """A hub keeps a team's files as TEAM/ROUND-TEAM.csv, with no column for the team."""
+    *_, folder, stem = path_parts(str(source.path))
+    names_members = any(find_name(name, source.columns) for name in USUAL_NAMES["member"])
+    return folder if is_hub(source) and stem.endswith(f"-{folder}") and not names_members else None

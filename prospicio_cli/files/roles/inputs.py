@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.roles.hubs import with_hub_defaults
+from prospicio_cli.files.roles.hubs import team_of, with_hub_defaults
+from prospicio_cli.files.roles.member_files import member_in_fit, paths_by_member, split_argument
 from prospicio_cli.files.roles.roles import ROLES, Roles, find_column, named_for, require_column
-from prospicio_cli.files.tables.names import split_argument
-from prospicio_cli.files.tables.opening import open_source
+from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.tables.opening import chain_sources, open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
@@ -24,28 +25,72 @@ class Inputs:
         reading: InputOptions,
         journal: Journal,
         *,
+        fitted_members: Sequence[str] = (),
         output_types: Sequence[str] = ("quantile",),
         held: Mapping[str, Source] | None = None,
     ) -> None:
-        """output_types: which rows of a forecast hub's files to read, unless `--where` says.
+        """fitted_members: those of a fit that the files are for.
+        output_types: which rows of a forecast hub's files to read, unless `--where` says.
         held: tables in memory, by the names that stand for them in place of paths.
         """
+        if not reading.paths:
+            raise InputError("No prediction file is named.", fix="Give one or more.")
         self.reading, self.journal, self._held = reading, journal, held
-        self.sources: list[Source] = []
-        named = [split_argument(argument) for argument in reading.paths]
-        self.is_one_table = len(named) == 1 and named[0][0] is None
-        self.predictions = [self.open(path) for _, path in named]
+        self.is_one_table = len(reading.paths) == 1 and not split_argument(reading.paths[0])[0]
+        by_name = (
+            dict.fromkeys(reading.paths, held[reading.paths[0]])
+            if held
+            else self._open_members(fitted_members)
+        )
+        self.names, self.predictions = list(by_name), list(by_name.values())
+        self.sources = self.predictions.copy()
         self.truth = None if reading.truth is None else self.open(reading.truth)
         self.folds = None if reading.folds is None else self.open(reading.folds)
         self.covariates = None if reading.covariates is None else self.open(reading.covariates)
-        if not self.predictions:
-            raise InputError("No prediction file is named.", fix="Give one or more.")
-        for source in self.predictions:
-            weights = source.metadata.get("prospicio.row_weight")  # As `oof` recorded it.
-            if weights in source.columns and reading.layout.row_weight is None:
-                reading = replace(reading, layout=replace(reading.layout, row_weight=weights))
+        reading = self._with_recorded_columns()
         self.reading = with_hub_defaults(reading, self.predictions, self.truth, output_types)
         self._require_named_columns()
+
+    def _open_members(self, fitted: Sequence[str]) -> dict[str, Source]:
+        """Each table of predictions by the name that it has as a member."""
+        given = {split_argument(argument)[0] for argument in self.reading.paths}
+        parts: dict[str, list[Source]] = {}
+        for name, paths in paths_by_member(self.reading.paths).items():
+            sources = [open_source(path, self.reading.spelling) for path in paths]
+            team = None if name in given else team_of(sources[0])
+            if not team and name not in given:
+                name = member_in_fit(name, paths[0], fitted)
+            name = find_name(team or name, fitted) or team or name
+            if name in parts and not team:
+                raise InputError(
+                    f"{parts[name][0].name} and {sources[0].name} both stand for {name!r}.",
+                    fix="Give each file as NAME=PATH.",
+                )
+            parts.setdefault(name, []).extend(sources)
+        return {name: chain_sources(name, sources) for name, sources in parts.items()}
+
+    def recorded(self, key: str) -> list[str]:
+        """What `oof` noted under this key, in each file that has it."""
+        return [one.metadata[key] for one in self.predictions if key in one.metadata]
+
+    def gap(self, asked: int | None) -> int | None:
+        """Unless another is asked for, the one that `oof` kept between these time folds."""
+        gaps = [int(gap) for gap in self.recorded("gap") if gap.isdecimal()]
+        refolded = self.reading.folds or self.reading.layout.fold
+        in_time = any("time_fold" in source.columns for source in self.predictions)
+        if asked is not None or not gaps or refolded or not in_time:
+            return asked
+        self.journal.note(f"Using {option('gap', max(gaps))}, as `oof` did.")
+        return max(gaps)
+
+    def _with_recorded_columns(self) -> InputOptions:
+        layout, columns = self.reading.layout, {c for one in self.predictions for c in one.columns}
+        if weights := [name for name in self.recorded("row_weight") if name in columns]:
+            layout = replace(layout, row_weight=layout.row_weight or weights[0])
+        for parts in map(str.splitlines, self.recorded("id")):
+            if not layout.id and all(find_column(part, columns) for part in parts):
+                layout = replace(layout, id=tuple(parts))
+        return replace(self.reading, layout=layout)
 
     def open(self, path: str) -> Source:
         source = self._held[path] if self._held else open_source(path, self.reading.spelling)
@@ -57,7 +102,7 @@ class Inputs:
         reading = self.reading
         for field in ("response", "positive"):
             for source in self.predictions:
-                if (recorded := source.metadata.get(f"prospicio.{field}")) is None:
+                if (recorded := source.metadata.get(field)) is None:
                     continue
                 given = "lpd" if reading.lpd and field == "response" else getattr(reading, field)
                 if given is not None and given.replace("presence_absence", "binary") != recorded:
@@ -74,7 +119,7 @@ class Inputs:
         return reading
 
     def paths(self) -> list[Path]:
-        return [source.path for source in self.sources]
+        return [path for source in self.sources for path in (source.path, *source.files())]
 
     def _require_named_columns(self) -> None:
         layout = self.reading.layout
@@ -84,7 +129,7 @@ class Inputs:
             if (role, name) == ("by", BY_VARIABLE):
                 continue
             sources = [self.truth] if role == "target" and self.truth else self.sources
-            if role in ("id", "member", "value", "variable"):
+            if role in ("member", "value", "variable") or (role == "id" and layout.id[1:]):
                 sources = self.predictions
             if all(find_column(name, source.columns) is None for source in sources[1:]):
                 require_column(sources[0], option(role), name)

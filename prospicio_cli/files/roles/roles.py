@@ -24,8 +24,9 @@ COVARIATE_ROLES = ("continuous", "discrete")
 ROLES = (*USUAL_NAMES, "row_weight", "by", *COVARIATE_ROLES)
 FOLD_ROLES = ("fold", "time_fold")
 KEPT = "keep:"
+ID_NAME = re.compile(r"(?i)(^|[^a-z])(id|key|index|idx|row)$|(?-i:[a-z](Id|ID)$)")
 
-_ROW_LABEL = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")
+_ROW_LABEL = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|__null_dask_index__")
 
 
 def named_for(layout: Layout, role: str) -> tuple[str, ...]:
@@ -131,9 +132,13 @@ def assign_roles(
         for sought in (("value",), ("variable",)):
             for role, column in usual(*sought).items():
                 roles = roles.claim(role, {column: column})
-    labels = [column for column in roles.free if _ROW_LABEL.fullmatch(column)]
-    if len(labels) == 1 and not roles.of("id") and len(layout.id) < 2:
-        roles = roles.claim("id", {(*layout.id, "id")[0]: labels[0]})
+    labels = [c for c in roles.free if is_row_label(c) or c in source.index_columns]
+    if not roles.of("id") and len(layout.id) < 2:
+        found = source.found_id
+        if found is None:
+            found = tuple(labels) if len(labels) == 1 or labels == source.index_columns else ()
+        names = found if found[1:] else (*layout.id, "id")
+        roles = roles.claim("id", dict(zip(names, found, strict=False))) if found else roles
     free = (c for c in roles.free if c not in labels and not c.casefold().startswith(KEPT))
     return replace(roles, free=tuple(free))
 

@@ -4,8 +4,9 @@ Arrow's own bridges import pandas where it is installed, which would double the 
 so these go through the buffers.
 """
 
-from collections.abc import Sequence
-from functools import cache
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from prospicio_cli.files.tables.spellings import FALSE_WORDS, GAPS_AMONG_NUMBERS, TRUE_WORDS
+from prospicio_cli.files.tables.spellings import GAPS, GAPS_AMONG_NUMBERS
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 
 Column = Any  # A pyarrow.Array; the library ships no usable types.
@@ -73,9 +74,13 @@ def take(column: Column, rows: Ints) -> Column:
 
 
 def comparable(columns: Sequence[Column]) -> list[Column]:
-    """The columns in one type: their own if they share it, else text."""
-    same = all(column.type == columns[0].type for column in columns)
-    return list(columns) if same else [as_text(column) for column in columns]
+    """The columns in one type: their own if they share it, else moments or text."""
+    if all(column.type == columns[0].type for column in columns):
+        return list(columns)
+    if any(getattr(column.type, "tz", None) for column in columns):
+        with suppress(pa.ArrowException):  # One moment has many spellings, with its zone.
+            return [column.cast(pa.timestamp("ns", "UTC")) for column in columns]
+    return [as_text(column) for column in columns]
 
 
 def concatenate(columns: Sequence[Column]) -> Column:
@@ -86,6 +91,11 @@ def plain(column: Column) -> Column:
     """The values behind a dictionary, with every kind of text as one type."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
+    if column.type in (pa.uuid(), pa.binary(16)):
+        raw = column.cast(pa.binary(16)).to_pylist()
+        return from_texts([str(uuid.UUID(bytes=one)) if one else "" for one in raw])
+    if isinstance(column.type, pa.BaseExtensionType):
+        return plain(column.storage)
     if column.type in (pa.large_string(), pa.string_view(), pa.binary(), pa.null()):
         return column.cast(pa.string())
     return column.cast(pa.float32()) if column.type == pa.float16() else column
@@ -107,6 +117,11 @@ def as_text(column: Column) -> Column:
     if data[bounds[0] : bounds[-1]].view(np.int8).min(initial=127) <= ord(" "):
         text = pc.utf8_trim_whitespace(text)
     return pc.coalesce(text, from_texts([""])[0]) if text.null_count else text
+
+
+def with_gaps_empty(text: Column) -> Column:
+    is_gap = pc.is_in(text, value_set=from_texts(sorted(GAPS)))
+    return pc.if_else(is_gap, from_texts([""])[0], text)
 
 
 def unquoted(text: Column) -> Column:
@@ -135,28 +150,36 @@ class NotANumberError(ValueError):
         self.row, self.text = row, text
 
 
-def as_numbers(column: Column, decimal: str = ".") -> Floats:
-    """NaN where a value is missing. TRUE and yes are 1; FALSE and no are 0."""
+def as_numbers(
+    column: Column, decimal: str | None = ".", words: Mapping[str, int] | None = None
+) -> Floats:
+    """NaN in the gaps. decimal: None if a point or a comma could separate thousands.
+
+    words: what they stand for, in lower case. They count only in a column of nothing but 0 and 1.
+    """
     kind = column.type
     if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
-        column = _parsed(column.cast(pa.string()), decimal)
+        column = _parsed(column.cast(pa.string()), decimal, words or {})
     if column.type != pa.float64():
         column = column.cast(pa.float64(), safe=False)
     return to_numpy(column, np.float64, np.nan)
 
 
-def _parsed(text: Column, decimal: str) -> Column:
+def _parsed(text: Column, decimal: str | None, words: Mapping[str, int]) -> Column:
     if decimal == "." and _parses(text[:16]):
-        try:
+        with suppress(pa.ArrowInvalid):
             return text.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass
     clean = pc.utf8_lower(as_text(text))
-    words, numbers = _words()
-    meant = numbers.take(pc.index_in(clean, value_set=words))
+    meanings = dict.fromkeys(GAPS_AMONG_NUMBERS, "nan")
+    known = from_texts([*meanings, *words, "0", "1", "0.0", "1.0"])
+    if words and pc.all(pc.is_in(clean, value_set=known)).as_py():
+        meanings |= {word: str(value) for word, value in words.items()}
+    places = pc.index_in(clean, value_set=from_texts(list(meanings)))
+    if decimal != ".":  # The other mark separates thousands or is a slip; neither is guessed at.
+        clean = pc.replace_substring(clean, ".", "?")
     if decimal == ",":
-        # Beside decimal commas a point separates thousands or is a slip; neither is guessed at.
-        clean = pc.replace_substring(pc.replace_substring(clean, ".", "?"), ",", ".")
+        clean = pc.replace_substring(clean, ",", ".")
+    meant = from_texts(list(meanings.values())).take(places)
     clean = pc.coalesce(meant, pc.replace_substring(clean, "\N{MINUS SIGN}", "-"))
     good, bad = 0, len(clean)
     if _parses(clean[:16]) and _parses(clean):
@@ -173,10 +196,3 @@ def _parses(text: Column) -> bool:
     except pa.ArrowInvalid:
         return False
     return True
-
-
-@cache
-def _words() -> tuple[Column, Column]:
-    meanings = dict.fromkeys(GAPS_AMONG_NUMBERS, "nan")
-    meanings |= dict.fromkeys(TRUE_WORDS, "1") | dict.fromkeys(FALSE_WORDS, "0")
-    return from_texts(list(meanings)), from_texts(list(meanings.values()))

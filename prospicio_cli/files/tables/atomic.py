@@ -3,30 +3,40 @@
 import os
 import secrets
 import shutil
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
 from prospicio_cli.errors import InputError, ProspicioError
+
+# The outputs of the innermost `together`, each with its draft once it has one.
+_waiting: ContextVar[dict[Path, Path | None]] = ContextVar("waiting")
 
 
 def check_output(path: Path | None, inputs: Iterable[Path]) -> None:
     """Refuses, before any work, an output that cannot or must not be written."""
     if path is None:
         return
+    fix = "Choose another path."
     try:
-        folder = path.resolve().parent
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG((found := path.stat()).st_mode) or not os.access(path, os.W_OK):
+                raise InputError(f"The output {path} is not a writable file.", fix=fix)
+            if any(os.path.samestat(found, os.fstat(stream)) for stream in (1, 2)):
+                raise InputError(
+                    f"The output {path} is where stdout or stderr goes, and would replace that.",
+                    fix="Give it a file of its own. Without a path, a table goes to stdout.",
+                )
         for source in inputs:
-            if (path.exists() and path.samefile(source)) or folder == source.resolve():
-                raise InputError(f"The output {path} is also an input.", fix="Choose another path.")
-        if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-            raise InputError(
-                f"The output {path} is not a writable file.", fix="Choose another path."
-            )
-        tempfile.TemporaryFile(dir=folder).close()
+            is_same = path.exists() and path.samefile(source)
+            if is_same or source.resolve() in path.resolve().parents:
+                raise InputError(f"The output {path} is also an input.", fix=fix)
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
         raise InputError(
             f"The output {path} cannot be written: {error.strerror}.",
@@ -69,13 +79,26 @@ def _to_stdout() -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def _to_file(path: Path) -> Iterator[IO[bytes]]:
-    draft = path.with_name(f".prospicio-{secrets.token_hex(8)}.tmp")
+def together(paths: Iterable[Path | None]) -> Iterator[None]:
+    """None of these outputs replaces an earlier one until the block has written them all."""
+    waiting: dict[Path, Path | None] = {path.resolve(): None for path in paths if path}
+    token = _waiting.set(waiting)
     try:
+        yield
+        for path, draft in waiting.items():
+            if draft:
+                draft.replace(path)
+    finally:
+        _waiting.reset(token)
+        for draft in filter(None, waiting.values()):
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _to_file(path: Path) -> Iterator[IO[bytes]]:
+    with nullcontext() if path in _waiting.get({}) else together([path]):
+        draft = _waiting.get()[path] = path.with_name(f".prospicio-{secrets.token_hex(8)}.tmp")
         with draft.open("xb") as file:
             yield file
         with suppress(FileNotFoundError, PermissionError):
             shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """The rows of one table that pass `--where`, with its number columns as one matrix."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -12,9 +12,10 @@ import pyarrow as pa
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.formulas import unguarded
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Batch, Source
-from prospicio_cli.files.tables.spellings import gaps_among
+from prospicio_cli.files.tables.spellings import TRUTH_VALUES, VOTES, gaps_among
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.labels import as_label, places_among
@@ -50,11 +51,12 @@ class Frame:
         return self if kept.all() else self.take(np.flatnonzero(kept))
 
     def as_numbers(self, column: str) -> Floats:
-        """A raw column as numbers."""
-        return _numbers(self.source, column, self._agreed(column), self.rows)
+        """A raw column as numbers. One that holds only truth values gives 0 and 1."""
+        return _numbers(self.source, column, self._agreed(column), self.rows, TRUTH_VALUES)
 
     def texts(self, column: str) -> tuple[Ints, list[str]]:
         """A raw column as positions in its distinct texts; -1 where it is empty."""
+        self.require_plain(column)
         codes, texts = arrow.encode(self._agreed(column))
         if "" not in texts:
             return codes, texts
@@ -79,21 +81,32 @@ class Frame:
         ]
         return np.array([*positions, -1], dtype=np.int32)[codes], list(labels)
 
+    def require_plain(self, column: str) -> None:
+        if pa.types.is_nested(kind := self.raw[column].type):
+            raise InputError(
+                f"{self.source.name}: column {column!r} holds {kind}, and not one value a row.",
+                fix="Save it as text or numbers.",
+            )
+
     def _agreed(self, column: str) -> Column:
         if column in self.clashes:
             raise self.clashes[column]
         return self.raw[column]
 
 
-def _numbers(source: Source, name: str, column: Column, rows: Ints) -> Floats:
+def _numbers(
+    source: Source, name: str, column: Column, rows: Ints, words: Mapping[str, int]
+) -> Floats:
     try:
-        return arrow.as_numbers(column, source.decimal or ".")
+        return arrow.as_numbers(column, source.decimal, words)
     except arrow.NotANumberError as error:
         place = f"{source.name}: column {name!r}, data row {rows[error.row] + 1}"
-        if source.decimal is None and "," in error.text:
+        if source.decimal is None and (mark := next((m for m in ",." if m in error.text), None)):
             raise InputError(
-                f"{place}: the comma in {error.text!r} may mark decimals or thousands.",
-                fix="Pass --decimal , if it is a decimal mark; else save the numbers without it.",
+                f"{place}: the {'comma' if mark == ',' else 'point'} in {error.text!r} may mark "
+                "decimals or thousands.",
+                fix=f"Pass {option('decimal', mark)} if it is a decimal mark; else save the "
+                "numbers without it.",
             ) from None
         raise NotNumbersError(
             f"{place}: {error.text[:60]!r} is not a number"
@@ -189,6 +202,8 @@ class Request:
     def _convert(self, numbered: tuple[int, Batch]) -> Frame:
         start, batch = numbered
         size = len(next(iter(batch.values())))
+        if self.source.is_text:
+            batch |= {name: unguarded(batch[name]) for name in batch.keys() - self.numbers}
         kept = np.ones(size, dtype=bool)
         for name, values in self._filters():
             codes, texts = arrow.encode(batch[name])
@@ -215,12 +230,12 @@ def _number_matrix(frame: Frame, batch: Batch, names: Sequence[str]) -> Floats:
     if len({column.type for column in columns}) == 1:
         # In a wide table, a call for each column would cost more than the numbers in it.
         with suppress(arrow.NotANumberError, pa.ArrowException):
-            values = arrow.as_numbers(arrow.concatenate(columns), frame.source.decimal or ".")
+            values = arrow.as_numbers(arrow.concatenate(columns), frame.source.decimal)
             return values.reshape(len(names), len(frame))
     matrix = np.full((len(names), len(frame)), np.nan)
     for row, name in zip(matrix, names, strict=True):
         try:
-            row[:] = _numbers(frame.source, name, batch[name], frame.rows)
+            row[:] = _numbers(frame.source, name, batch[name], frame.rows, VOTES)
         except InputError as fault:
             frame.faults[name] = fault
     return matrix

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl
 
 import pyarrow as pa
 
@@ -15,6 +17,9 @@ from prospicio_cli.files.tables.limits import MAX_COLUMNS
 
 Batch = dict[str, Column]
 
+COUNTER = "__index_level_0__"
+# Starts the name of a column that holds no data, but says in its name what `oof` recorded.
+NOTES = "keep:prospicio?"
 _BATCH_VALUES = 1 << 20
 
 
@@ -25,6 +30,12 @@ class Source(ABC):
     n_rows: int | None = None  # If it is known without reading the rows.
     decimal: str | None = "."
     is_columnar = False  # Whether a few columns can be read without the others.
+    is_text = False  # Whether its numbers are text too, as in CSV.
+    n_files = 1  # That the user gave for it.
+    index_columns: Sequence[str] = ()  # Those of a pandas index.
+    counter: range | None = None  # A pandas index without a name, which is no column by default.
+    # The id, if its values showed it and not its name. Empty if its row labels are no id.
+    found_id: tuple[str, ...] | None = None
 
     def __init__(self, name: str, path: Path) -> None:
         self.name, self.path = name, path
@@ -40,6 +51,12 @@ class Source(ABC):
     def files(self) -> list[Path]:
         return [self.path]
 
+    def type_of(self, column: str) -> Any:
+        return pa.string()
+
+    def show_counter(self) -> None:  # noqa: B027 (few formats have one)
+        """Makes `counter` the column COUNTER."""
+
     def sha256(self) -> str:
         digest = hashlib.sha256()
         for path in self.files():
@@ -54,7 +71,9 @@ class Source(ABC):
                 f"{self.name}: more than one column is named {listed(repeated)}.",
                 fix="Give each column its own name, in the file or with --header NAME,NAME,...",
             )
-        self.columns = names
+        self.columns = [name for name in names if not name.startswith(NOTES)]
+        for name in set(names).difference(self.columns):
+            self.metadata |= dict(parse_qsl(name.removeprefix(NOTES)))
 
 
 @contextmanager

@@ -5,6 +5,9 @@ from collections.abc import Collection
 
 TRUE_WORDS = frozenset({"true", "yes", "t", "y"})
 FALSE_WORDS = frozenset({"false", "no", "f", "n"})
+TRUTH_VALUES = dict.fromkeys(TRUE_WORDS, 1) | dict.fromkeys(FALSE_WORDS, 0)
+# In a column of predictions, N and T are likelier to be a slip or a code than a vote.
+VOTES = {"true": 1, "false": 0}
 # A gap wherever it stands.
 GAPS = frozenset({"", ".", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 # A gap among numbers, in any letter case. Among words, None and missing are ordinary labels.

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -13,8 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.tables.arrow import Column, as_text
+from prospicio_cli.files.tables.arrow import Column, as_text, from_texts
 from prospicio_cli.files.tables.atomic import whole_output
+from prospicio_cli.files.tables.formats.with_schema import RECORDED
+from prospicio_cli.files.tables.formulas import guarded
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.parallel import stream_map
 
@@ -34,26 +36,43 @@ def output_format(path: Path | None, allowed: Sequence[str] = TABLE_FORMATS) -> 
 
 
 def write_table(
-    path: Path | None, batches: Iterable[Columns], metadata: dict[str, str] | None = None
+    path: Path | None,
+    batches: Iterable[Columns],
+    metadata: dict[str, str] | None = None,
+    *,
+    for_program: bool = False,
 ) -> None:
-    """CSV on stdout if there is no path. Needs at least one batch. Only Parquet keeps metadata."""
+    """CSV on stdout if there is no path. Needs at least one batch. Only Parquet keeps metadata.
+
+    for_program: no spreadsheet will open it, so text that looks like a formula is left as it is.
+    """
     extension = output_format(path)
     tables = map(_table, batches)
     with whole_output(path) as file:
         first = next(tables)
         if extension == ".parquet":
-            _write_parquet(file, first.replace_schema_metadata(metadata), tables)
+            _write_parquet(
+                file,
+                first.replace_schema_metadata(
+                    {RECORDED + key: value for key, value in (metadata or {}).items()}
+                ),
+                tables,
+            )
             return
         separator = "\t" if extension.startswith(".tsv") else ","
         header = io.StringIO()
-        csv.writer(header, delimiter=separator, lineterminator="\r\n").writerow(first.column_names)
+        guard: Callable[[Column], Column] = (lambda texts: texts) if for_program else guarded
+        names = guard(from_texts(first.column_names)).to_pylist()
+        csv.writer(header, delimiter=separator, lineterminator="\r\n").writerow(names)
 
         def packed(text: Any) -> Any:
             # Pieces of gzip may follow one another, so each thread compresses its own.
             return gzip.compress(text, 3, mtime=0) if extension.endswith(".gz") else text
 
         file.write(packed(header.getvalue()[:-2].encode() + b"\n"))
-        for text in stream_map(lambda t: packed(_text(t, separator)), chain([first], tables)):
+        for text in stream_map(
+            lambda t: packed(_text(t, separator, guard)), chain([first], tables)
+        ):
             file.write(text)
 
 
@@ -67,13 +86,14 @@ def _table(columns: Columns) -> Any:
     return pa.Table.from_arrays([column for _, column in columns], names)
 
 
-def _text(table: Any, separator: str) -> Any:
+def _text(table: Any, separator: str, guard: Callable[[Column], Column]) -> Any:
     from pyarrow import csv as arrow_csv
 
     for position, column in enumerate(table.columns):
-        if pa.types.is_timestamp(column.type):
-            spelt = as_text(column.combine_chunks())
-            table = table.set_column(position, table.column_names[position], spelt)
+        spell = as_text if pa.types.is_timestamp(column.type) else guard
+        if spell is as_text or column.type == pa.string():
+            spelt = spell(column.combine_chunks())
+            table = table.set_column(position, table.field(position).name, spelt)
 
     def write(quoting: str) -> Any:
         sink = pa.BufferOutputStream()

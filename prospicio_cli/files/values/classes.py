@@ -3,11 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 
+import numpy as np
+
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.tables.names import find_name
-from prospicio_cli.files.tables.spellings import FALSE_WORDS, TRUE_WORDS
+from prospicio_cli.files.tables.spellings import FALSE_WORDS, NUMBER, TRUE_WORDS
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Layout
+from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.labels import as_label
 
 # mljar writes a class as its position and its label together.
@@ -22,12 +25,12 @@ def default_positive(labels: Collection[str]) -> str | None:
 
 
 def match_classes(
-    tails: Sequence[str], labels: Sequence[str], layout: Layout, *, others_ignored: bool
+    tails: Sequence[str], labels: Sequence[str], layout: Layout
 ) -> dict[str, str] | None:
     """The tail that stands for each class, or None unless every label has one.
 
-    The result also holds classes that have a column but never occur. With `others_ignored`, as in
-    a long file, a column must show a prefix to count as such a class.
+    The result also holds the other tails that share their prefix, which may be classes that never
+    occur.
     """
     if layout.classes:
         given = {as_label(label): find_name(column, tails) for label, column in layout.classes}
@@ -50,10 +53,7 @@ def match_classes(
                     fix=f"Choose one with {option('class_prefix')}, or name columns as "
                     "MEMBER:CLASS.",
                 )
-            ((prefix, found),) = matches.items()
-            return (
-                found if prefix or not others_ignored else {label: found[label] for label in labels}
-            )
+            return next(iter(matches.values()))
     return None
 
 
@@ -63,6 +63,10 @@ def _after_prefixes(
     first = labels[0].casefold()
     prefixes = {
         name[: -len(first)] for name in tail_of if as_label(name).casefold().endswith(first)
+    }
+    # In sp10 and sp11, sp1 is no prefix of 0 and 1.
+    prefixes = {
+        prefix for prefix in prefixes if not (prefix[-1:] + first[:1]).isdigit() or not prefix
     }
     if layout.class_prefix is not None:
         prefixes = {layout.class_prefix}
@@ -77,3 +81,15 @@ def _after_prefixes(
         if None not in spelt and len(spelt) == len(labels):
             matches[prefix] = {spelt.get(rest, rest): tail for rest, tail in rests.items()}
     return matches
+
+
+def is_off_one(sums: Floats, n_classes: int) -> Bools:
+    """Allows for probabilities that were rounded to two decimals."""
+    return np.abs(sums - 1) > min(0.005 * n_classes, 0.05) + 1e-9
+
+
+def names_probability_of(column: str, label: str) -> bool:
+    """As prob_0, p0 and .pred_no do. A bare 0 is only what pandas calls a first column."""
+    prefix = r"\.?(p|prob|proba|probability|pred|prediction|score|class)[-_.(\[ ]*"
+    pattern = f"({prefix})" + ("+" if NUMBER.fullmatch(label) else "*")
+    return bool(re.fullmatch(rf"{pattern}{re.escape(label)}[)\]]?", column, re.IGNORECASE))

@@ -21,9 +21,10 @@ def fold_positions(
 ) -> tuple[Floats, list[str]]:
     """Each line's position in the column's ordered labels, NaN where it has none."""
     codes, labels = frame.labels(column, are_numbered=True)
-    order = sorted(labels, key=natural_order)
     if ordered and labels:
-        order = in_time_order(order, date_format, f"{frame.source.name}: column {column!r}")
+        order = in_time_order(labels, date_format, f"{frame.source.name}: column {column!r}")
+    else:
+        order = sorted(labels, key=natural_order)
     positions = in_order(codes, labels, order)[0]
     return np.where(positions < 0, np.nan, positions), order
 

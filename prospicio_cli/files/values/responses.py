@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.values.classes import default_positive
@@ -67,3 +69,9 @@ def describe_response(response: Response, classes: Sequence[str], reading: Input
         detail = f", positive class {classes[-1]!r}"
     how = "" if reading.response or reading.lpd else f" (inferred; {option('response')} sets it)"
     return f"Response: {response.name}{detail}{how}."
+
+
+def two_whole_values(truth: Floats) -> tuple[float, float] | None:
+    low, high = np.fmin.reduce(truth, axis=None), np.fmax.reduce(truth, axis=None)
+    are_whole = low < high and low.is_integer() and high.is_integer()
+    return (low, high) if are_whole and not ((truth > low) & (truth < high)).any() else None

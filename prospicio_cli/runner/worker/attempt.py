@@ -16,8 +16,8 @@ from multiprocessing.connection import Connection, wait
 import numpy as np
 
 from prospicio_cli.errors import ProspicioError, counted
-from prospicio_cli.files.predictions.checks import is_off_one
 from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
+from prospicio_cli.files.values.classes import is_off_one
 from prospicio_cli.runner.members.member import Command
 from prospicio_cli.runner.tasks.tasks import Task
 from prospicio_cli.runner.tasks.work_folder import TaskBatch

@@ -40,7 +40,7 @@ def read_member_output(path: Path, train: TrainingData, wanted: Ids) -> Floats:
         if probabilities is not None:
             return probabilities
     if len(outcome.variables) > 1:
-        columns = match_classes(free, outcome.variables, Layout(), others_ignored=True)
+        columns = match_classes(free, outcome.variables, Layout())
         if columns is not None:
             return np.stack([frame.as_numbers(columns[name]) for name in outcome.variables])
     else:
@@ -79,7 +79,7 @@ def _class_columns(frame: Frame, free: tuple[str, ...], train: TrainingData) -> 
     present = np.unique(train.truth).astype(int)
     for labels in [("0", "1")] * binary + [outcome.classes]:
         seen = labels if binary else [labels[code] for code in present]
-        if found := match_classes(free, seen, Layout(), others_ignored=False):
+        if found := match_classes(free, seen, Layout()):
             zeros = np.zeros(len(frame))
             values = [frame.as_numbers(found[c]) if c in found else zeros for c in labels]
             return np.stack(values[1:] if binary else values)

@@ -24,8 +24,10 @@ def predict_with_command(
     scratch.mkdir(exist_ok=True)
     paths = {name: scratch / f"{name}.{model.format}" for name in ("train", "test", "out")}
     paths["out"].unlink(missing_ok=True)
-    write_table(paths["train"], [_in_order(train.table, _answers(train), train.order)])
-    write_table(paths["test"], [_in_order(test, {}, train.order)])
+    write_table(
+        paths["train"], [_in_order(train.table, _answers(train), train.order)], for_program=True
+    )
+    write_table(paths["test"], [_in_order(test, {}, train.order)], for_program=True)
     values = {name: str(path) for name, path in paths.items()} | {"seed": str(seed)}
     # Other braces are left alone: they belong to awk, R or the shell.
     arguments = [

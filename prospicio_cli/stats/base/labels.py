@@ -1,6 +1,7 @@
 """When two labels are the same, and their order."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 def as_label(text: str) -> str:
     """The label that a text stands for. 1.0 is 1, since a gap turns integers into floats."""
+    text = text if text.isascii() else unicodedata.normalize("NFC", text)  # One é, however typed.
     whole = text.endswith("0") and _WHOLE_FLOAT.fullmatch(text)
     return whole[1] if whole else text
 

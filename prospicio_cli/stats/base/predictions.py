@@ -121,3 +121,8 @@ def find_gaps(values: Floats, n_variables: int) -> Bools | None:
 def find_predicted(values: Floats, n_variables: int) -> Bools:
     """The entries that some member predicts, (n_variables, n_rows)."""
     return any_along(~np.isnan(values).reshape(n_variables, -1, values.shape[-1]), 1)
+
+
+def find_extremes(values: Floats) -> tuple[Floats, Floats]:
+    """Each series' lowest and highest value, ignoring gaps; (n_outputs, n_members) each."""
+    return np.fmin.reduce(values, axis=-1), np.fmax.reduce(values, axis=-1)

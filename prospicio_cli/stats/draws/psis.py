@@ -2,18 +2,19 @@
 
 The largest ratios of each row are replaced by the quantiles of a generalised Pareto
 distribution fitted to them. Its shape, k, says how far the estimate can be trusted. k is
-inf where no tail could be fitted, and -inf where the largest ratios are all equal.
+inf where no tail could be fitted, and -inf where all the ratios are equal.
 
 Whole blocks of rows are fitted at once, which is what the libraries do not do.
 """
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.parallel import ordered_map, slices
 
 HIGHEST_K = 0.7  # Above it, no number of draws makes an estimate reliable.
 _SHORTEST_TAIL = 5
+_ALL_EQUAL = 1e-12  # The spread of log ratios that is only rounding.
 # The fitted shape is pulled toward 0.5 with the weight of ten draws, as in the paper.
 _PRIOR_SHAPE, _PRIOR_DRAWS = 0.5, 10
 _BLOCK_ROWS = 64
@@ -33,6 +34,7 @@ def smooth(log_ratios: Floats, r_eff: float | Floats = 1.0) -> tuple[Floats, Flo
         largest = np.argsort(block, axis=1, kind="stable")[:, -lengths[rows].max() - 1 :]
         top, pareto_k[rows] = _smooth_top(np.take_along_axis(block, largest, 1), lengths[rows])
         np.put_along_axis(block, largest, top, 1)
+    pareto_k[_are_equal(log_ratios, lengths)] = -np.inf
     return log_weights - log_sum_exp(log_weights)[:, None], pareto_k
 
 
@@ -77,11 +79,18 @@ def _loo_block(log_lik: Floats, lengths: Ints) -> Floats:
     ratios.partition(n_rest, axis=1)
     top = np.sort(ratios[:, n_rest:], axis=1)
     smoothed, pareto_k = _smooth_top(top, lengths)
+    unfitted = np.flatnonzero(np.isinf(pareto_k))
+    pareto_k[unfitted[_are_equal(ratios[unfitted], lengths[unfitted])]] = -np.inf
     ratios[:, n_rest:] = smoothed
     # A raw ratio times its likelihood is the same at every draw, so the rest need only counting.
     with np.errstate(divide="ignore"):
         numerator = np.logaddexp(np.log(n_rest), log_sum_exp(smoothed - top))
     return np.stack([lowest + numerator - log_sum_exp(ratios), pareto_k])
+
+
+def _are_equal(log_ratios: Floats, lengths: Ints) -> Bools:
+    """In each row, and over enough draws to say so."""
+    return np.asarray((np.ptp(log_ratios, axis=1) < _ALL_EQUAL) & (lengths >= _SHORTEST_TAIL))
 
 
 def _smooth_top(top: Floats, lengths: Ints) -> tuple[Floats, Floats]:
@@ -100,7 +109,7 @@ def _smooth_top(top: Floats, lengths: Ints) -> tuple[Floats, Floats]:
     long_enough = lengths >= _SHORTEST_TAIL
     flat = long_enough & (ratios[rows, np.minimum(start, width - 1)] == 1)
     fitted = long_enough & ~flat & np.isfinite(shape) & (scale > 0)
-    pareto_k = np.where(fitted, shape, np.where(flat, -np.inf, np.inf))
+    pareto_k = np.where(fitted, shape, np.inf)
     return np.where(fitted[:, None] & (place >= 0), smoothed, top), pareto_k
 
 

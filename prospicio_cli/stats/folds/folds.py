@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prospicio_cli.errors import require_within
 from prospicio_cli.stats.arrays import Bools, Ints
+
+MAX_FOLDS = 20_000  # Each costs a fit on nearly all the rows.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,8 +50,17 @@ def rows_by_code(codes: Ints, n_codes: int) -> list[Ints]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Split:
-    train: Bools  # (n_folds,)
     test: int  # One fold.
+    _span: range  # Of the folds that it may be predicted from, but for itself and empty ones.
+    _filled: Bools
+
+    @property
+    def train(self) -> Bools:
+        """(n_folds,). Not kept, or many folds would take memory in proportion to their square."""
+        train = np.zeros_like(self._filled)
+        train[self._span.start : self._span.stop] = True
+        train[self.test] = False
+        return train & self._filled
 
 
 def make_splits(folds: Folds, *, gap: int = 0) -> list[Split]:
@@ -56,13 +68,14 @@ def make_splits(folds: Folds, *, gap: int = 0) -> list[Split]:
 
     gap: for ordered folds, how many of the latest earlier folds to leave out.
     """
-    position = np.arange(len(folds.labels))
-    filled = np.bincount(folds.of_row, minlength=position.size) > 0
-    repeat = position // (folds.per_repeat or position.size)
+    n_folds = len(folds.labels)
+    filled, size = np.bincount(folds.of_row, minlength=n_folds) > 0, folds.per_repeat or n_folds
+    fix = "Merge them into fewer, or leave the folds out."
+    require_within(int(filled.sum()), MAX_FOLDS, "Folds to hold out in turn", fix)
     splits = []
-    for test in np.flatnonzero(filled):
-        allowed = position < test - gap if folds.ordered else position != test
-        train = allowed & filled & (repeat == repeat[test])
-        if train.any():
-            splits.append(Split(train=train, test=int(test)))
+    for test in np.flatnonzero(filled).tolist():
+        start = test - test % size
+        span = range(start, max(test - gap, 0) if folds.ordered else start + size)
+        if (split := Split(test=test, _span=span, _filled=filled)).train.any():
+            splits.append(split)
     return splits

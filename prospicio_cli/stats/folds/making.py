@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from prospicio_cli.errors import InputError, counted
+from prospicio_cli.errors import InputError, counted, require_within
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.folds.folds import Folds, make_splits, order_by_code, rows_by_code
 
+MAX_SPLIT_ROWS = 500_000_000  # Each split lists its rows.
 _MOST_BANDS = 20
 _SINGLE_TURNS = 2000
 
@@ -21,6 +22,10 @@ class RowSplit:
     test: Ints
 
 
+def require_split_room(n_splits: int, n_rows: int) -> None:
+    require_within(n_splits * n_rows, MAX_SPLIT_ROWS, "Splits times rows", "Use fewer folds.")
+
+
 def row_splits(
     folds: Folds, rows: Ints | None = None, *, gap: int = 0, min_train: int = 1, prefix: str = ""
 ) -> list[RowSplit]:
@@ -29,13 +34,15 @@ def row_splits(
     min_train: how many ordered folds a split must have to train on.
     """
     rows = np.arange(folds.of_row.size) if rows is None else rows
+    splits = make_splits(folds, gap=gap)
+    require_split_room(len(splits), rows.size)
     return [
         RowSplit(
             label=f"{prefix}fold {folds.labels[split.test]}",
             train=rows[folds.rows(split.train)],
             test=rows[folds.of_row == split.test],
         )
-        for split in make_splits(folds, gap=gap)
+        for split in splits
         if np.count_nonzero(split.train) >= min_train
     ]
 

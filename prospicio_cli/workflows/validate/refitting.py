@@ -18,10 +18,11 @@ from prospicio_cli.files.raw_data.table import TrainingData
 from prospicio_cli.files.roles.inputs import BY_VARIABLE
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.runner.members.member import Member
-from prospicio_cli.runner.runner import Runner
+from prospicio_cli.runner.runner import Runner, require_task_room
 from prospicio_cli.runner.tasks.tasks import Job, NewSplit
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.oof import DEFAULT_FOLDS
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.validation import ValidationOptions
 from prospicio_cli.stats.arrays import Floats, Ints
@@ -66,6 +67,10 @@ def study_members(
         inner_folds=asked.inner_folds,
     )
     scheme = settle_scheme(asked, splitter, refits=True)
+    n_folds = len(splitter.folds.labels) if splitter.folds else asked.outer_folds or DEFAULT_FOLDS
+    n_inner = (asked.inner_folds or DEFAULT_FOLDS) + 1 if scheme == "nested" else 0
+    if scheme != "holdout" and not splitter.is_ordered:
+        require_task_room(len(members), n_folds * (1 + n_inner), len(file.data.table))
     maker = _SampleMaker(file, reading, tuple(member.name for member in members))
     every = np.arange(len(file.data.table))
     blank = maker.labelled(maker.blank(every.size), every, splitter.folds)
@@ -95,7 +100,7 @@ def study_members(
 
 def _training(files: TrainingInputs, labelled: LabelledPredictions) -> Training:
     """Members that we ran leave no gaps."""
-    return Training(whole=labelled, subsets=labelled.subsets, reading=files.recorded())
+    return Training(whole=labelled, subsets=labelled.subsets, reading=files.read_options())
 
 
 def _refuse_options_for_predictions(files: TrainingInputs, members: Sequence[Member]) -> None:

@@ -23,7 +23,7 @@ from prospicio_cli.files.joins.ids import id_order
 from prospicio_cli.files.joins.rows import written_ids
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.tables.atomic import check_outputs
+from prospicio_cli.files.tables.atomic import check_outputs, together
 from prospicio_cli.files.tables.writer import output_format, write_table
 from prospicio_cli.report.terminal.summary import fit_summary, print_json
 from prospicio_cli.report.terminal.validation import validation_summary, validation_text
@@ -63,11 +63,13 @@ def run_validate(
     only_metas = bool(asked.meta and not asked.grid)
     unused = only_metas and replace(options, gap=None) != CombineOptions()
     refuse_if(unused, "With --meta and no --grid, the combining options have no effect.")
-    settings = [] if only_metas else grid_settings(asked.grid, options)
     files, journal = TrainingInputs(reading, scoring, run.journal), run.journal
+    options = replace(options, gap=files.gap(options.gap))
+    settings = [] if only_metas else grid_settings(asked.grid, options)
     hashes = hash_inputs(list(files.sources) if run.out else [])
     source = files.open(test.path) if test.path else None
     members, metas = _members_and_metas(execution, reading, asked)
+    run.require_file_for_fit()
     check_fit_output(run.out, files.paths())
     check_outputs(
         [run.out, test.out, held_out], [*files.paths(), *filter(None, [execution.models])]
@@ -81,7 +83,11 @@ def run_validate(
         has_points = not (response.is_log_density or response.is_quantile)
         only_with("--meta", asked.meta, "a target and point predictions", has_points)
 
-    with FitContext(run.seed, journal) as context, Runner(execution, run) as runner:
+    with (
+        FitContext(run.seed, journal) as context,
+        Runner(execution, run) as runner,
+        together([run.out, test.out, held_out]),
+    ):
         try:
             runner.check(metas)
             gap = options.gap or 0
@@ -103,12 +109,12 @@ def run_validate(
             if run.json:
                 print_json({"queued": queued.tasks, "warnings": journal.warnings})
             return
-    if held_out:
-        ids = prepared.data.table.keys.take(result.rows)
-        outputs = prepared.study.training.whole.data.outputs
-        write_table(held_out, [prediction_columns(ids, outputs, result.predictions)])
-    if result.ensemble and run.out:
-        save_fit(replace(result.ensemble.record, inputs=hashes()), run.out)
+        if held_out:
+            ids = prepared.data.table.keys.take(result.rows)
+            outputs = prepared.study.training.whole.data.outputs
+            write_table(held_out, [prediction_columns(ids, outputs, result.predictions)])
+        if result.ensemble and run.out:
+            save_fit(replace(result.ensemble.record, inputs=hashes()), run.out)
     _report(result, run)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from prospicio_cli.files.predictions.layouts import spill
-from prospicio_cli.files.tables import parquet
+from prospicio_cli.files.tables.formats import with_schema
 
 MEMBERS = ("rf", "glm", "knn")
 
@@ -14,7 +14,7 @@ MEMBERS = ("rf", "glm", "knn")
 def _regrouping(request, monkeypatch):
     if request.param == "on disk":
         monkeypatch.setattr(spill, "RUN_BYTES", 3000)
-        monkeypatch.setattr(parquet, "batch_rows", lambda _: 37)
+        monkeypatch.setattr(with_schema, "batch_rows", lambda _: 37)
 
 
 def tables(variables=("y",), n_rows=200):

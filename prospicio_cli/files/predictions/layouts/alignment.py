@@ -5,7 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.joins.ids import Ids, joint_rows, read_ids, require_unique
+from prospicio_cli.files.joins.ids import (
+    Ids,
+    joint_rows,
+    read_ids,
+    refuse_respelt_ids,
+    require_unique,
+)
 from prospicio_cli.files.joins.rows import (
     REPEAT,
     JoinedFile,
@@ -52,6 +58,11 @@ def align(
             require_unique(file.frame, key, code)
             if not np.array_equal(code, np.arange(len(union))):
                 at[id(file)] = code
+            if len(key) < len(union) or len(keyed[0][1]) < len(union):
+                first, first_key = keyed[0]
+                refuse_respelt_ids(
+                    (first.frame.source.name, first_key), (file.frame.source.name, key)
+                )
     count = len(union) if union else len(files[0].frame)
     attached = [_attached(file, at.get(id(file), slice(None))) for file in files]
     unkeyed = [file.frame for file, key in zip(files, keys, strict=True) if key is None]
@@ -64,7 +75,7 @@ def align(
     for frame in unkeyed:
         require_length(frame, count, (keyed[0][0] if keyed else files[0]).frame)
     if whole and unkeyed and (len(files) > 1 or files[0].plan.is_long):
-        note_positions(unkeyed, journal)
+        note_positions(unkeyed, journal, [file.frame for file, _ in keyed])
     return Rows(count=count, keys=union, files=attached)
 
 

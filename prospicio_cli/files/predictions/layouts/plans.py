@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, listed, require_within
 from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import Roles
 from prospicio_cli.files.tables.frames import Frame, Request
+from prospicio_cli.files.tables.limits import MAX_MEMBERS
 from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.settings.naming import option
@@ -72,6 +73,11 @@ def plan_file(
             if not picker.picks(name):
                 return None
             values = (value,) if value else tuple(c for c in free if not picker.drops(c))
+    if shape == "wide":
+        members = {head_and_tail(column)[0] for column in values}
+        require_within(
+            len(members), MAX_MEMBERS, f"{source.name}: members", f"Pick some with {option('use')}."
+        )
     if not values:
         picker.require_each_matched()
         raise InputError(
@@ -91,6 +97,7 @@ class Series:
     tail: str | None  # What might name its response or class.
     column: str
     position: int  # In the frame's numbers.
+    whole_name: str | None = None  # As a member, if the tail names nothing; by default, the column.
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -12,8 +13,7 @@ from prospicio_cli.files.tables.spellings import GAPS_AMONG_NUMBERS, NUMBER
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_RECORDS = 300
-_COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Dialect:
     separator: str
     names: list[str]  # One for each field of a data row; "" where the header has none.
     lines_to_skip: int  # Up to and including the header.
-    decimal: str | None  # None if commas could be decimal marks or separate thousands.
+    decimal: str | None  # None if its marks could be decimal marks or separate thousands.
     has_rows: bool
     spaced_quotes: bool  # Whether quotes follow a space, where Arrow takes them for text.
     empty: frozenset[int]  # Fields that are empty in every sampled row.
@@ -73,7 +73,9 @@ def find_dialect(text: str, name: str, given: tuple[str, ...] = ()) -> Dialect:
         separator=separator,
         names=names,
         lines_to_skip=header.last_line,
-        decimal=_decimal_mark([cell for record in body for cell in record.cells], separator),
+        decimal=_decimal_mark(
+            list(zip(*(record.cells for record in body), strict=False)), separator
+        ),
         spaced_quotes=f'{separator} "' in text.splitlines()[header.last_line - 1],
         has_rows=len(records) > start + 1 or text.count("\n") > _SAMPLE_RECORDS,
         empty=frozenset(i for i in range(len(names)) if not any(r.cells[i] for r in body)),
@@ -170,10 +172,21 @@ def _one_column_of_commas(records: list[_Record]) -> bool:
     return all(NUMBER.fullmatch(",".join(record.cells)) for record in records)
 
 
-def _decimal_mark(cells: list[str], separator: str) -> str | None:
-    commas = [cell for cell in cells if "," in cell and _COMMA_NUMBER.fullmatch(cell)]
-    if not commas:
+def _decimal_mark(columns: Sequence[Sequence[str]], separator: str) -> str | None:
+    def numbers_with(mark: str) -> list[list[str]]:
+        return [[c for c in cells if mark in c and NUMBER.fullmatch(c)] for cells in columns]
+
+    # Only where semicolons separate could a point be the mark of thousands.
+    commas = numbers_with(",")
+    points = numbers_with(".") if separator == ";" or any(commas) else []
+    # Beside a column of sure decimal points, a column such as "1,2" holds labels.
+    pairs = zip(points, commas, strict=False)
+    if any(_are_decimals(own) and not others for own, others in pairs):
         return "."
-    if separator == ";" or not all(_THOUSANDS.fullmatch(cell) for cell in commas):
-        return ","
-    return None
+    if not any(commas):
+        return None if any(points) else "."
+    return "," if separator == ";" or any(map(_are_decimals, commas)) else None
+
+
+def _are_decimals(cells: Sequence[str]) -> bool:
+    return not all(map(_THOUSANDS.fullmatch, cells))

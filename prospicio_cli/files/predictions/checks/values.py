@@ -1,19 +1,20 @@
 """Refuses values that cannot be what they are taken for."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 
-from prospicio_cli.errors import InputError, counted
+from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.predictions.matrix import Matrix
 from prospicio_cli.files.tables.arrow import as_text
 from prospicio_cli.files.values.checks import LARGEST
+from prospicio_cli.files.values.classes import is_off_one
+from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import Response
 
-_GLANCE = 64
+_FEWEST_ROWS = 20  # For the range of a target to mean something.
 
 
 def check_predictions(matrix: Matrix, response: Response) -> None:
@@ -46,35 +47,6 @@ def check_predictions(matrix: Matrix, response: Response) -> None:
                 )
 
 
-def is_off_one(sums: Floats, n_classes: int) -> Bools:
-    """Allows for probabilities that were rounded to two decimals."""
-    return np.abs(sums - 1) > min(0.005 * n_classes, 0.05) + 1e-9
-
-
-def refuse_strays(
-    matrix: Matrix, truth: Floats, response: Response, named: Collection[str]
-) -> None:
-    """A column that is no model's must not become a member, unless `--use` names it."""
-    lowest, highest = matrix.extremes
-    for member, name in enumerate(matrix.placement.members):
-        if name in named:
-            continue
-        values, reason = matrix.values[:, member], None
-        if response.is_log_density:
-            if lowest[0, member] > 0 and _whole(values[0]):
-                reason = "holds positive whole numbers, which are not log densities"
-        elif not response.is_multiclass and _equal(values, truth):
-            reason = "equals the target on every row"
-        if len(values) == 1 and _counts_rows(matrix, member, lowest[0, member], highest[0, member]):
-            reason = "counts the rows"
-        if reason:
-            raise InputError(
-                f"{matrix.origin(0, member)} {reason}, so it is not taken for a member.",
-                fix=f"Give it its role, such as {option('id')}, or {option('drop')} it. If it is a "
-                f"model, {option('use')} it.",
-            )
-
-
 def refuse_total_row(matrix: Matrix) -> None:
     """A spreadsheet's line of totals would pass for one more observation, and outweigh the rest."""
     if (keys := matrix.rows.keys) is None or len(keys) < 3:
@@ -89,26 +61,21 @@ def refuse_total_row(matrix: Matrix) -> None:
             )
 
 
-def _whole(values: Floats) -> bool:
-    return not (values > np.floor(values)).any()
-
-
-def _equal(values: Floats, truth: Floats) -> bool:
-    """Also true of a copy that went through float32."""
-    for rows in (slice(_GLANCE), slice(None)):
-        own, observed = values[:, rows], truth[:, rows]
-        with np.errstate(over="ignore"):
-            if (np.abs(own - observed) > 0)[own != observed.astype(np.float32)].any():
-                return False
-    return not np.isnan(values + truth).all()
-
-
-def _counts_rows(matrix: Matrix, member: int, lowest: float, highest: float) -> bool:
-    values = matrix.values[0, member]
-    if values.size < 10 or highest - lowest < 9 or not _whole(values[:_GLANCE]):
-        return False
-    # A counter that --where thinned out still matches the rows' numbers.
-    offsets = values - matrix.rows.numbers()
-    if offsets[0] in (0, -1) and (offsets == offsets[0]).all():
-        return True
-    return lowest in (0, 1) and np.array_equal(np.sort(values), lowest + np.arange(values.size))
+def warn_of_unlikely(matrix: Matrix, truth: Floats, response: Response, journal: Journal) -> None:
+    """What is legal, but more often a slip."""
+    lowest, highest = matrix.extremes
+    members = np.array(matrix.placement.members)
+    if response.is_log_density and (positive := (lowest > 0).all(axis=0)).any():
+        journal.warn(
+            f"Every log density of {listed(members[positive])} is positive. If these are losses or "
+            "negative log likelihoods, change their sign; if likelihoods, take their logarithm."
+        )
+    if response.form != "amount" or truth.shape[1] < _FEWEST_ROWS:
+        return
+    low, high = np.fmin.reduce(truth, axis=1)[:, None], np.fmax.reduce(truth, axis=1)[:, None]
+    apart = ((lowest > high + (high - low)) | (highest < low - (high - low))) & (low < high)
+    if (apart := apart.all(axis=0)).any():
+        journal.warn(
+            f"No value of {listed(members[apart])} comes near the target's range. A feature, or a "
+            "prediction on another scale, is no member."
+        )

@@ -1,5 +1,6 @@
-"""A CSV or TSV file, compressed or not."""
+"""A CSV or TSV file, plain or compressed."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.tables.arrow import unquoted
-from prospicio_cli.files.tables.dialect import find_dialect
+from prospicio_cli.files.tables.arrow import from_texts, unquoted
+from prospicio_cli.files.tables.formats.dialect import find_dialect
+from prospicio_cli.files.tables.formulas import unguarded
 from prospicio_cli.files.tables.source import Batch, Source
 from prospicio_cli.settings.reading import Spelling
 
@@ -17,15 +19,18 @@ _DIALECT_BYTES, _ENCODING_BYTES = 1 << 16, 1 << 22
 
 
 class TextSource(Source):
-    def __init__(self, name: str, path: Path, spelling: Spelling, compressed: bool) -> None:
+    is_text = True
+
+    def __init__(self, name: str, path: Path, spelling: Spelling, compression: str | None) -> None:
         super().__init__(name, path)
-        self._compression = "gzip" if compressed else None
+        self._compression = compression
         self._encoding = spelling.encoding or _encoding_of(self._head(_ENCODING_BYTES), name)
         text = self._head(_DIALECT_BYTES).decode(self._encoding).removeprefix("\ufeff")
         self._block_size = max(1 << 21, 16 * max(map(len, text.splitlines()), default=0))
         self._dialect = dialect = find_dialect(text, name, spelling.header)
         self.decimal = spelling.decimal or dialect.decimal
-        named = [(n, i) for i, n in enumerate(dialect.names) if n or i not in dialect.empty]
+        names = unguarded(from_texts(dialect.names)).to_pylist()
+        named = [(n, i) for i, n in enumerate(names) if n or i not in dialect.empty]
         if nameless := [i + 1 for n, i in named if i and not n]:
             raise InputError(f"{name}: column {nameless[0]} has no name.", fix="Name or remove it.")
         self._set_columns([n for n, _ in named])
@@ -52,7 +57,11 @@ class TextSource(Source):
 
         def judge_ragged(row: Any) -> str:
             blank = not row.text.strip(dialect.separator + " \t")
-            return "skip" if blank or row.text.startswith("#") else "error"
+            # An id may start with # too, and its row must not vanish for lack of a field.
+            is_comment = re.match(
+                rf"#(\s|#|[^\d{dialect.separator}][^{dialect.separator}]*$|$)", row.text
+            )
+            return "skip" if blank or is_comment else "error"
 
         read = csv.ReadOptions(
             column_names=[str(i) for i in range(len(dialect.names))],
@@ -96,7 +105,7 @@ def _encoding_of(head: bytes, name: str) -> str:
     ).best()
     if match is None or "\0" in str(match):
         raise InputError(
-            f"{name} is not a CSV, Parquet or .npy table.",
-            fix="Save it as one of these. If it is text, name its encoding with --encoding.",
+            f"{name} is not a CSV file, nor a table in another format that is read.",
+            fix="Save it as CSV or Parquet. If it is text, name its encoding with --encoding.",
         )
     return match.encoding.replace("_", "-")

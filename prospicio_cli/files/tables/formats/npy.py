@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables.arrow import from_numpy
@@ -25,6 +27,9 @@ class ArraySource(Source):
         self.array = array if array.ndim == 2 else array[:, None]
         self.n_rows, width = self.array.shape
         self._set_columns(["prediction"] if width == 1 else [str(i) for i in range(width)])
+
+    def type_of(self, column: str) -> Any:
+        return pa.float64()
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         positions = {name: position for position, name in enumerate(self.columns)}

@@ -1,0 +1,22 @@
+"""Predictions with their targets, before any gap is settled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from prospicio_cli.ensemble.model.training import LabelledPredictions
+from prospicio_cli.files.predictions.matrix import Matrix
+from prospicio_cli.files.values.targets import Targets
+from prospicio_cli.stats.arrays import Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PredictionsAsRead(LabelledPredictions):
+    """Predictions as read: gaps are still NaN, and a row without a fold has -1."""
+
+    matrix: Matrix
+    targets: Targets | None
+    group_labels: Sequence[str]
+    fold_source: str  # The table that gave the folds.
+
+    def extremes(self) -> tuple[Floats, Floats]:
+        return self.matrix.extremes

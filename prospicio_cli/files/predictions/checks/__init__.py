@@ -1,0 +1,1 @@
+"""What predictions must pass before anything is fitted to them. training.py lists it all."""
