@@ -38,7 +38,7 @@ def run_folds(
     only_with("--date-format", spelling.date_format, "--time", bool(folding.time))
     source = open_source(path, spelling)
     output_format(run.out)
-    check_output(run.out, [source.path])
+    check_output(run.out, source.paths())
     for name in ids:
         require_column(source, "--id", name)
     roles = assign_roles(source, Layout(id=ids), unsought=USUAL_NAMES.keys() - {"id"})

@@ -46,7 +46,7 @@ def run_mix_draws(
     _require_a_mixture(ensemble)
     table = _open_table(fit, reading)
     given = MemberDraws(draws, parameter, "y_rep", reading.spelling, journal)
-    check_output(run.out, [fit_path, *given.paths(), *([table.path] if table else [])])
+    check_output(run.out, [fit_path, *given.paths(), *(table.paths() if table else [])])
     extension = output_format(run.out, (*TABLE_FORMATS, ".npy"))
     rows = join_to_draws(given.ids, table, fit.layout, reading, journal) if table else None
     weights = _weights(ensemble, rows, len(given.ids), journal)

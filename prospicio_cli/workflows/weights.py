@@ -90,7 +90,7 @@ def _write_weights_at(
     id_columns: tuple[str, ...],
 ) -> None:
     run.require_room_for_table()
-    check_output(run.out, [source.path])
+    check_output(run.out, source.paths())
     written = 0
 
     def batches() -> Iterator[Columns]:

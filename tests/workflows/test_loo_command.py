@@ -217,3 +217,26 @@ def test_a_pipe_is_read_without_pandas_or_scipy(cli, expected):
     piped = table(sample()).to_csv(index=False)
     out = subprocess.check_output([sys.executable, "-c", program], input=piped, text=True)
     assert out == cli("loo", "m=reference.npy").out
+
+
+def test_generated_quantities_leave_out_the_warm_up_of_their_fit(cli, expected):
+    for chain, draws in enumerate(sample()):
+        write_chain(f"fit{chain}.csv", draws, "# num_warmup = 7\n# save_warmup = true\n", 7)
+        settings = f"# method = generate_quantities\n# fitted_params = fit{chain}.csv\n"
+        write_chain(f"gq{chain}.csv", draws, settings, 7)
+    assert_array_equal(cli("loo", "m=gq?.csv").column("m"), expected)
+
+
+def test_chains_of_two_runs_are_not_pooled(cli):
+    for name, draws in zip(("monday", "friday"), sample(), strict=True):
+        write_chain(f"{name}_1.csv", draws, f"# id = 1 (Default)\n# file = {name}.json\n")
+    cli.refuses("loo", "m=*_1.csv", naming=["monday_1.csv", "friday_1.csv", "different data"])
+
+
+def test_a_stuck_chain_does_not_pass_for_a_constant_row(cli):
+    draws = sample(n_draws=400)
+    draws[1, :, 2] = -300
+    draws[:, :, 4] = -1.5
+    np.save("stuck.npy", draws)
+    warnings = cli("loo", "m=stuck.npy", "-o", "lpd.csv", "--json").json["warnings"]
+    assert any("Pareto k" in text and "1 row" in text and "'3'" in text for text in warnings)

@@ -109,7 +109,7 @@ def _without_false_classes(
             is_class = bool(NUMBER.fullmatch(label))
         else:
             errors = (np.abs(error_of_sum(own)).sum() for own in ([*classes, label], classes))
-            is_class = next(errors) <= next(errors)
+            is_class = bool(next(errors) <= next(errors))
         classes += [label] * is_class
     return {label: found[label] for label in classes}
 
@@ -122,9 +122,9 @@ def refuse_other_class(
         tail, file = slot.series.tail or "", files[slot.file]
         if tail not in placement.outputs and names_probability_of(tail, classes[0]):
             raise InputError(
-                f"{file.frame.source.name}: column {slot.series.column!r} is named for the class "
-                f"{classes[0]!r}, and the positive class is {classes[1]!r}.",
-                fix=f"Give the column for {classes[1]!r} as well. If this is it, name it with "
+                f"{file.frame.source.name}: column {slot.series.column!r} is named for the "
+                f"negative class, and the positive class is {classes[1]!r}.",
+                fix="Give the column for the positive class as well. If this is it, name it with "
                 f"{option('value')}.",
             )
 

@@ -119,7 +119,7 @@ class Inputs:
         return reading
 
     def paths(self) -> list[Path]:
-        return [path for source in self.sources for path in (source.path, *source.files())]
+        return [path for source in self.sources for path in source.paths()]
 
     def _require_named_columns(self) -> None:
         layout = self.reading.layout

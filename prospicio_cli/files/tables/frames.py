@@ -180,9 +180,14 @@ class Request:
 
     def no_rows(self) -> InputError:
         if self._filters():
+            wanted = " and ".join(
+                f"{name}={','.join(values)}"
+                for name, values in self.where
+                if find_name(name, self.source.columns)
+            )
             return InputError(
-                f"{self.source.name}: no row passes {option('where')}.",
-                fix="Check the values' spelling.",
+                f"{self.source.name}: no row has {wanted}.",
+                fix=f"Check the spelling, or pick other rows with {option('where')}.",
             )
         return InputError(f"{self.source.name} has no rows.", fix="Give a table with data in it.")
 

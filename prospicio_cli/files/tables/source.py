@@ -51,6 +51,10 @@ class Source(ABC):
     def files(self) -> list[Path]:
         return [self.path]
 
+    def paths(self) -> list[Path]:
+        """What no output may replace."""
+        return [self.path, *self.files()]
+
     def type_of(self, column: str) -> Any:
         return pa.string()
 

@@ -15,6 +15,7 @@ from prospicio_cli.stats.base.labels import as_label
 
 # mljar writes a class as its position and its label together.
 _NUMBERED = re.compile(r"(.*?)(\d+)_for_(.+)")
+_NEGATIVE = ("0", "no", "false")  # One class: a target of no and yes is read as 0 and 1.
 
 
 def default_positive(labels: Collection[str]) -> str | None:
@@ -91,5 +92,9 @@ def is_off_one(sums: Floats, n_classes: int) -> Bools:
 def names_probability_of(column: str, label: str) -> bool:
     """As prob_0, p0 and .pred_no do. A bare 0 is only what pandas calls a first column."""
     prefix = r"\.?(p|prob|proba|probability|pred|prediction|score|class)[-_.(\[ ]*"
-    pattern = f"({prefix})" + ("+" if NUMBER.fullmatch(label) else "*")
-    return bool(re.fullmatch(rf"{pattern}{re.escape(label)}[)\]]?", column, re.IGNORECASE))
+    spellings = _NEGATIVE if label.casefold() in _NEGATIVE else (label,)
+    patterns = (
+        rf"({prefix}){'+' if NUMBER.fullmatch(one) else '*'}{re.escape(one)}[)\]]?"
+        for one in spellings
+    )
+    return any(re.fullmatch(pattern, column, re.IGNORECASE) for pattern in patterns)

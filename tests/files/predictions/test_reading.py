@@ -256,7 +256,7 @@ CLASSES = {
         (P | {"time_fold": ["early", "late"] * 2}, "", ["order in time"]),
         (P, "--target z", ["'z'", "--target"]),
         (P, "--where z=1", ["'z'", "--where"]),
-        (P, "--where y=9", ["no row passes"]),
+        (P, "--where y=9", ["no row has y=9"]),
         (P, "--where y", ["COL=V1,V2"]),
         (P, "--drop zz", ["'zz'"]),
         (P, "--decay 2", ["--decay", "no effect"]),

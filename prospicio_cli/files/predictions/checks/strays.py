@@ -163,7 +163,10 @@ def _scores_own_label(one: _Column) -> str | None:
     is_named = slot is not None and _CONFIDENCE.fullmatch(slot.series.column)
     all_alike = (one.matrix.extremes[0] >= 0.5).all() and one.truth.size >= _FEWEST_ROWS
     if (is_named and negatives) or (all_alike and negatives >= one.truth.size / 3):
-        return "is never under 0.5, so it may be the probability of whichever class was predicted"
+        return (
+            "is never under 0.5, so it may be the probability of whichever class was predicted; "
+            "where that is the negative class, the member's is 1 minus it"
+        )
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.joins.ids import (
     Ids,
     joint_rows,
@@ -37,6 +37,10 @@ def align(
 
     whole: False for one batch of a single file, whose repeated ids are looked for elsewhere.
     """
+    for file in (one for one in files if one.n_empty):
+        journal.warn(
+            f"{file.frame.source.name}: left out {counted(file.n_empty, 'line')} without a value."
+        )
     keys = _keys_of_each(files)
     keyed = [(file, key) for file, key in zip(files, keys, strict=True) if key is not None]
     for file, key in keyed:

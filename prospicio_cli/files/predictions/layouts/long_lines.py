@@ -29,6 +29,7 @@ class LongLines:
         self.pairs: list[Pair] = []  # The picked ones, in order of appearance.
         self._code_of: dict[Pair, int] = {}  # -1 for one that is not picked.
         self._lengths = np.zeros(0, dtype=np.int64)
+        self.n_empty = 0  # Lines of picked members that have no value.
         # The codes replace these columns, unless they have some other role as well.
         roles = plan.roles
         others = roles.found.keys() - {"member", "variable"}
@@ -37,7 +38,8 @@ class LongLines:
         self._replaced = set(roles.columns(["member", "variable"])) - set(roles.columns(others))
 
     def __iter__(self) -> Iterator[Frame]:
-        for frame, codes, pairs in stream_map(self._paired, self._request.frames()):
+        for frame, codes, pairs, empty in stream_map(self._paired, self._request.frames()):
+            self.n_empty += sum(n for member, n in empty.items() if self._picks(member))
             codes = np.array([self._code(pair) for pair in pairs], dtype=np.int32)[codes]
             raw = {name: column for name, column in frame.raw.items() if name not in self._replaced}
             frame = replace(frame, raw=raw | {PAIR: arrow.from_numpy(codes)}).keep(codes >= 0)
@@ -49,26 +51,36 @@ class LongLines:
             raise InputError(f"{name} has no row with a value.", fix=f"Check {option('value')}.")
         self._require_equal_lengths()
 
-    def _paired(self, frame: Frame) -> tuple[Frame, Ints, list[Pair]]:
-        """The lines with a value, and each one's position in their distinct pairs."""
-        roles = self._plan.roles
+    def _paired(self, frame: Frame) -> tuple[Frame, Ints, list[Pair], dict[str, int]]:
+        """The lines with a value, each one's position in their distinct pairs, and the rest."""
+        roles, empty = self._plan.roles, {}
         if (value := roles.one("value")) in frame.faults:
             raise frame.faults[value]
         # Without ids, a line with no value still holds its place.
-        if roles.of("id"):
-            frame = frame.keep(any_along(~np.isnan(frame.numbers), 0))
+        if roles.of("id") and not (filled := any_along(~np.isnan(frame.numbers), 0)).all():
+            frame, empty = frame.keep(filled), self._lines_by_member(frame.keep(~filled))
         codes: Ints = np.zeros(len(frame), dtype=np.int32)
         members = [self._plan.name] * bool(len(frame))
         if (column := roles.one("member")) is not None:
             codes, members = _required_labels(frame, column)
         if (column := roles.one("variable")) is None:
-            return frame, codes, [(member, None) for member in members]
+            return frame, codes, [(member, None) for member in members], empty
         of_line, variables = _required_labels(frame, column)
         both = arrow.from_numpy(codes.astype(np.int64) * len(variables) + of_line)
         encoded = both.dictionary_encode()
         distinct = (divmod(code, len(variables)) for code in encoded.dictionary.to_pylist())
         pairs: list[Pair] = [(members[member], variables[one]) for member, one in distinct]
-        return frame, arrow.to_numpy(encoded.indices, np.int32), pairs
+        return frame, arrow.to_numpy(encoded.indices, np.int32), pairs, empty
+
+    def _lines_by_member(self, frame: Frame) -> dict[str, int]:
+        if (column := self._plan.roles.one("member")) is None:
+            return {self._plan.name: len(frame)}
+        codes, members = frame.texts(column)
+        counts = np.bincount(codes[codes >= 0], minlength=len(members))
+        return dict(zip(members, counts.tolist(), strict=True))
+
+    def _picks(self, member: str) -> bool:
+        return self._picker.picks(member, f"{self._plan.name}:{member}")
 
     def _code(self, pair: Pair) -> int:
         if pair not in self._code_of:

@@ -49,7 +49,7 @@ class Pivot:
         self._entries: list[Frame] = []
         lines = LongLines(plan, request, picker)
         self._lines = Spill(lines, self._bucket)
-        self._pairs = lines.pairs
+        self._pairs, self._n_empty = lines.pairs, lines.n_empty
         self._rank = _member_by_member(lines.pairs)
         self.series = [
             Series(
@@ -66,9 +66,16 @@ class Pivot:
     def files(self) -> Iterator[PredictionFile]:
         """The wide table in batches."""
         for frame in self._wide.map(lambda one: one.take(np.argsort(one.rows, kind="stable"))):
-            yield PredictionFile(
-                plan=self.plan, frame=frame, series=self.series, locate=self._locate
-            )
+            yield self._file(frame)
+
+    def _file(self, frame: Frame) -> PredictionFile:
+        return PredictionFile(
+            plan=self.plan,
+            frame=frame,
+            series=self.series,
+            n_empty=self._n_empty,
+            locate=self._locate,
+        )
 
     def whole(self) -> PredictionFile | None:
         """None if no member is picked."""
@@ -76,7 +83,7 @@ class Pivot:
             return None
         release_memory()
         frame = join_frames((file.frame for file in self.files()), self._wide.n_lines)
-        file = PredictionFile(plan=self.plan, frame=frame, series=self.series, locate=self._locate)
+        file = self._file(frame)
         if not self._entries:
             return file
         entries = join_frames(self._entries)

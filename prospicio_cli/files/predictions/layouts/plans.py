@@ -120,6 +120,7 @@ class PredictionFile:
     frame: Frame
     series: list[Series]
     entries: LongTargets | None = None
+    n_empty: int = 0  # Lines of a long file that were left out, for they have no value.
     # The data row, from 0, in which the file gives a series its value for a line of the frame.
     locate: Callable[[Series, Frame, int], int | None] = _own_row
 

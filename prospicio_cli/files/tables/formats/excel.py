@@ -31,7 +31,8 @@ def _only_sheet(name: str, path: Path) -> list[list[Any]]:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
             sheets = {
-                title: book.get_sheet_by_name(title).to_python() for title in book.sheet_names
+                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python()
+                for title in book.sheet_names
             }
     except CalamineError as error:
         raise InputError(
