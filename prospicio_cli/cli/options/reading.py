@@ -14,7 +14,7 @@ ROWS = "Rows and members"
 TARGETS = "Targets and folds"
 
 DataArgument = Annotated[
-    str, typer.Argument(metavar="DATA", help="A CSV, TSV, gzip or Parquet table; - for stdin.")
+    str, typer.Argument(metavar="DATA", help="A table, such as CSV, Parquet or xlsx; - for stdin.")
 ]
 UseOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Only these members. Repeatable.")]
 DropOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Not these members. Repeatable.")]
@@ -62,7 +62,8 @@ def _reading(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="PRED...", help="CSV, TSV, gzip, Parquet or .npy files; NAME=PATH; - for stdin."
+            metavar="PRED...",
+            help="Tables, such as CSV, Parquet, xlsx or .npy; NAME=PATH; NAME=GLOB; - for stdin.",
         ),
     ] = None,
     member: Annotated[

@@ -29,8 +29,7 @@ def require_one_kind(matrix: Matrix, truth: Floats, inferred: Response) -> None:
         raise InputError(
             f"{matrix.files[0].frame.source.name}: the target and the members hold only the values "
             f"{listed(f'{label:g}' for label in labels)}, which could be classes. A mean of "
-            "classes "
-            "is no class.",
+            "classes is no class.",
             fix="For classes, give each member a column of probabilities for each. If they are "
             f"ordered, pass {option('response', 'ordinal')}; {as_amounts}",
         )

@@ -32,11 +32,11 @@ def check_training(
     if read.targets:
         check_truth(data.truth, data.response, read.targets)
     refuse_strays(matrix, data.truth, data.response, vouched)
-    if reading.response is None:
-        require_one_kind(matrix, data.truth, data.response)
     refuse_total_row(matrix)
     settle_zeros(matrix, data.truth, data.folds, reading, journal)
     check_predictions(matrix, data.response)
+    if reading.response is None:
+        require_one_kind(matrix, data.truth, data.response)
     _refuse_hidden_repeats(read)
     warn_of_unlikely(matrix, data.truth, data.response, journal)
     _warn_of_divided_group(read, journal)
