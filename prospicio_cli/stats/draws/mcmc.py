@@ -8,10 +8,11 @@ from functools import cache
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Bools, Floats
 
 DOUBTFUL_RHAT, BAD_RHAT = 1.01, 1.05
 _FEWEST_DRAWS = 4
+_FIRST_LAGS = 24
 _GRID_QUANTILES = 201
 
 
@@ -84,25 +85,45 @@ def _efficiency(draws: Floats) -> Floats:
     """One over the autocorrelation time, by Geyer's initial monotone sequence."""
     n_params, n_chains, n_draws = draws.shape
     means = draws.mean(axis=2)
-    size = 1 << (2 * n_draws - 1).bit_length()  # Padded, so that no lag wraps round.
-    spectrum = np.fft.rfft(draws - means[:, :, None], size)
-    power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
-    covariance = np.fft.irfft(power, size)[:, :n_draws] / n_draws
+    centred, between = draws - means[:, :, None], means.var(axis=1, ddof=1, keepdims=True)
+    efficiency, slow = np.empty(n_params), np.arange(n_params)
+    # Where chains mix well the sequence ends within a few lags, which are cheaper one by one.
+    if n_draws > 4 * _FIRST_LAGS:
+        sums = [
+            np.vecdot(centred[..., lag:], centred[..., : n_draws - lag])
+            for lag in range(_FIRST_LAGS)
+        ]
+        efficiency, has_ended = _geyer(np.mean(sums, axis=2).T, between, n_chains, n_draws)
+        slow = np.flatnonzero(~has_ended)
+    if slow.size:
+        size = 1 << (2 * n_draws - 1).bit_length()  # Padded, so that no lag wraps round.
+        spectrum = np.fft.rfft(centred[slow], size)
+        power = (spectrum.real**2 + spectrum.imag**2).mean(axis=1)
+        products = np.fft.irfft(power, size)[:, : max(n_draws - 1, 2)]
+        efficiency[slow], _ = _geyer(products, between[slow], n_chains, n_draws)
+    return efficiency
+
+
+def _geyer(products: Floats, between: Floats, n_chains: int, n_draws: int) -> tuple[Floats, Bools]:
+    """The efficiency, and whether the sequence ended within these lags.
+
+    products: (n_params, n_lags), the mean over chains of each one's sum of lagged products.
+    """
+    covariance = products / n_draws
     within = covariance[:, :1] * n_draws / (n_draws - 1)
-    total = covariance[:, :1] + means.var(axis=1, ddof=1, keepdims=True)
+    total = covariance[:, :1] + between
     with np.errstate(divide="ignore", invalid="ignore"):
         correlation = 1 - (within - covariance) / total
     correlation[:, 0] = 1
 
-    n_pairs = max((n_draws - 1) // 2, 1)
+    n_pairs = products.shape[1] // 2
     even = correlation[:, 0 : 2 * n_pairs : 2]
     pairs = even + correlation[:, 1 : 2 * n_pairs : 2]
     ended = pairs <= 0
-    ended[:, -1] = True
-    end = ended.argmax(axis=1)
+    end = np.where(has_ended := ended.any(axis=1), ended.argmax(axis=1), n_pairs - 1)
     kept = np.where(np.arange(n_pairs) < end[:, None], np.minimum.accumulate(pairs, axis=1), 0)
     # Half of the next pair steadies the estimate for antithetic chains.
-    last = np.arange(n_params), end
+    last = np.arange(len(pairs)), end
     extra = np.where(pairs[last] >= 0, even[last], np.maximum(even[last], 0))
     time = np.maximum(2 * kept.sum(axis=1) - 1 + extra, 1 / np.log10(n_chains * n_draws))
-    return np.where(total[:, 0] > 0, 1 / time, np.nan)
+    return np.where(total[:, 0] > 0, 1 / time, np.nan), np.asarray(has_ended)
