@@ -46,6 +46,11 @@ def _without_copies_of_truth(
         for column in in_truth
         if split or len(in_truth) == 1 or column.casefold() in USUAL_NAMES["target"]
     ]
+    copies += [
+        c
+        for c in roles.free
+        if c.casefold() in USUAL_NAMES["target"] and not find_name(c, in_truth)
+    ]
     others = tuple(c for c in roles.free if c in reading.use or not find_name(c, copies))
     if all(find_name(c, in_truth) and c.casefold() not in USUAL_NAMES["value"] for c in others):
         return roles

@@ -86,11 +86,12 @@ def _predicted(
     elif faulty.any():
         everywhere = np.zeros((len(read.data.variables), kept.size, read.data.n_rows), dtype=bool)
         everywhere[subset.variables][..., subset.rows] = faulty
+        several = " Give one member's files as NAME=GLOB." * (len(read.matrix.files) > 3)
         raise InputError(
             f"{read.matrix.first_gap(everywhere)}: no prediction "
             f"({counted(int(faulty.any(axis=(0, 1)).sum()), 'such row')}).",
             fix=f"Predict these rows, or pass {option('missing', 'drop-rows')} or "
-            f"{option('missing', 'drop-members')}.",
+            f"{option('missing', 'drop-members')}.{several}",
         )
     if not kept.all():
         names = listed(np.array(data.members)[~kept])

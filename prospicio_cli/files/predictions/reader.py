@@ -16,6 +16,7 @@ from prospicio_cli.files.joins.side_files import (
     side_roles,
 )
 from prospicio_cli.files.predictions.as_read import PredictionsAsRead
+from prospicio_cli.files.predictions.checks.order import refuse_reordered_truth
 from prospicio_cli.files.predictions.checks.training import check_training
 from prospicio_cli.files.predictions.file_roles import layout_used, prediction_roles
 from prospicio_cli.files.predictions.layouts.alignment import align
@@ -119,6 +120,7 @@ def _find_targets(
     is_member = any(inputs.truth.path.samefile(source.path) for source in inputs.predictions)
     roles = truth_responses(inputs.truth, truth_roles, tails(files), is_member)
     truth = read_side_file(inputs.truth, roles, inputs, rows)
+    refuse_reordered_truth(truth, files, inputs.reading)
     targets = Targets(rows, {name: [(truth, c)] for name, c in roles.of("target").items()})
     return [truth], targets, [c for c in roles.free if c.casefold() not in USUAL_NAMES["value"]]
 

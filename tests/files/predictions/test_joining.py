@@ -178,3 +178,59 @@ def test_a_hub_on_disk_has_a_member_for_each_team(cli, write):
     )
     fit = cli.stack(*files, "--truth", "oracle.csv", "--where", "output_type=mean")
     assert fit["weights"] == problem.weights()
+
+
+def test_predictions_may_be_named_after_the_target(cli, write):
+    problem, tickets = Problem(), np.arange(N_ROWS) * 3 + 500
+    for name in ("glm", "gbm"):
+        write(f"{name}.csv", problem.shuffled({"Ticket": tickets, "Price": problem.wide[name]}))
+        write(f"{name}_test.csv", Ticket=[900, 901], Price=[19.5, 22.5])
+    write("train.csv", Ticket=tickets, Price=problem.y)
+    fit = cli.stack("glm.csv", "gbm.csv", "--truth", "train.csv", "--target", "Price")
+    assert fit["weights"] == problem.weights()
+    blend = cli("predict", "fit.json", "glm_test.csv", "gbm_test.csv")
+    assert blend.column("prediction") == pytest.approx([19.5, 22.5])
+
+
+def test_a_column_called_id_may_hold_the_folds(cli, write):
+    problem, rows = Problem(), np.arange(N_ROWS) + 1
+    for name in ("glm", "gbm"):
+        columns = {
+            "id": [f"Fold{k}" for k in problem.fold],
+            ".pred": problem.wide[name],
+            ".row": rows,
+        }
+        write(f"{name}.csv", problem.shuffled(columns))
+    write("y.csv", {".row": rows, "y": problem.y})
+    fit = cli.stack("glm.csv", "gbm.csv", "--fold", "id", "--truth", "y.csv")
+    assert fit["weights"] == problem.weights()
+
+
+def test_a_member_of_whole_numbers_is_not_taken_for_the_id(cli, write):
+    problem = Problem()
+    members = {name: (problem.wide[name] * 1000).round().astype(int) for name in ("glm", "gbm")}
+    write("oof.csv", members, svm=members["gbm"] + 777)
+    write("all.csv", members, y=problem.y * 1000)
+    cli.refuses("stack", "oof.csv", "--truth", "all.csv", naming=["--id", "--use"])
+    fit = cli.stack("oof.csv", "--truth", "all.csv", "--use", "g?m")
+    assert fit["weights"] == problem.weights()
+
+
+def test_row_labels_do_not_choose_between_an_id_and_row_labels(cli):
+    problem = Problem()
+    frame = pd.DataFrame(problem.wide | {"id": problem.rng.permutation(N_ROWS)})
+    frame[["id", "target"]].to_csv("y.csv")
+    frame[["glm", "gbm"]].to_csv("oof.csv")
+    cli.refuses("stack", "oof.csv", "--truth", "y.csv", naming="Add 'id' to oof.csv")
+    frame[["id", "glm", "gbm"]].to_csv("oof.csv")
+    assert cli.stack("oof.csv", "--truth", "y.csv")["weights"] == problem.weights()
+
+
+def test_a_repeated_target_shows_that_the_truth_is_in_another_order(cli, write):
+    problem = Problem()
+    write("oof.csv", problem.wide)
+    arguments = ["oof.csv", "--truth", "y.csv", "--target", "paid"]
+    write("y.csv", paid=problem.y[::-1])
+    cli.refuses("stack", *arguments, naming="another order")
+    write("y.csv", paid=problem.y)
+    assert cli.stack(*arguments)["weights"] == problem.weights()

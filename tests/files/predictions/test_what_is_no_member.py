@@ -114,3 +114,8 @@ def test_a_member_that_a_mean_does_not_know_is_reported(cli, write):
     write("new.csv", glm=PROBLEM.glm, gbm=PROBLEM.gbm, svm=PROBLEM.gbm + 0.5)
     summary = cli("predict", "fit.json", "new.csv", "-o", "o.csv", "--json", "--quiet").json
     assert "'svm'" in summary["warnings"][0]
+
+
+def test_zeros_that_sorting_put_together_are_predictions(cli, write):
+    gbm = np.maximum(np.sort(PROBLEM.gbm) - 15, 0)
+    assert "gbm" in cli.stack(write("oof.csv", PROBLEM.wide | {"gbm": gbm}))["weights"]

@@ -41,6 +41,8 @@ def _unfilled(matrix: Matrix, member: int, truth: Floats, folds: Folds | None) -
     if np.count_nonzero(zero) < _FEWEST_ZEROS or zero.all():
         return None
     block = np.logical_and.accumulate(zero) | np.logical_and.accumulate(zero[::-1])[::-1]
+    if (steps := np.diff(matrix.values[0, member])).min() >= 0 or steps.max() <= 0:
+        block[:] = False  # The rows are sorted by this member.
     if folds:
         codes = folds.of_row + 1
         block |= (np.bincount(codes, ~zero) == 0)[codes]
