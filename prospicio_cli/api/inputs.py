@@ -1,11 +1,11 @@
 """Gathers a call's arguments into one wide table and its options, as the reader takes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from prospicio_cli.api.alignment import aligned
+from prospicio_cli.api.alignment import aligned, require_index_like_column
 from prospicio_cli.api.columns import Given, given_columns, vector
 from prospicio_cli.api.keywords import Keywords, label_text, several
 from prospicio_cli.api.members import (
@@ -21,7 +21,13 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.predictions.combining import new_inputs
 from prospicio_cli.files.predictions.training import TrainingInputs
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.roles import COVARIATE_ROLES, USUAL_NAMES, find_column, named_for
+from prospicio_cli.files.roles.roles import (
+    COVARIATE_ROLES,
+    ID_NAME,
+    USUAL_NAMES,
+    find_column,
+    named_for,
+)
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column, plain
 from prospicio_cli.files.tables.formats.in_memory import MemorySource
@@ -63,7 +69,7 @@ def training_inputs(
             scoring[name] = value
         elif value is not None:
             held[name], scoring[name] = table_source(value, name), name
-    return TrainingInputs(_reading(layout, keywords), Scoring(**scoring), journal, held)
+    return TrainingInputs(_reading(layout, keywords, held), Scoring(**scoring), journal, held)
 
 
 def predicting_inputs(
@@ -75,7 +81,8 @@ def predicting_inputs(
         lambda: named_outputs(keywords) or fitted_outputs(record),
     )
     table = _WideTable(members, keywords, {}, record.layout)
-    return new_inputs(record, _reading(table.layout, keywords), journal, table.held())
+    held = table.held()
+    return new_inputs(record, _reading(table.layout, keywords, held), journal, held)
 
 
 def table_source(table: Any, name: str) -> Source:
@@ -122,11 +129,17 @@ class _WideTable:
                 named[role] = value
             elif value is not None:
                 roles[role] = [vector(value, f"`{keyword}`")]
+        self._sides: dict[str, Source] = {}
         roles["covariates"] = _covariates(keywords, fitted)
+        ids = named["id"] or (fitted.id if fitted else ())
+        if roles["covariates"] and _shares_id(keywords.get("covariates"), members, ids):
+            del roles["covariates"]
+            self._sides["covariates"] = table_source(keywords.get("covariates"), "covariates")
         others = [(role, one) for role, own in roles.items() for one in own]
         in_order = aligned([*members, *(one for _, one in others)])
         self._columns = _named_columns(in_order[: len(members)])
         for (role, _), one in zip(others, in_order[len(members) :], strict=True):
+            require_index_like_column(one, self._columns)
             for name, column in zip(one.names or [""], one.columns, strict=True):
                 added = self._add(role, name, column, one.what)
                 if role == "target":
@@ -138,7 +151,7 @@ class _WideTable:
         self.layout = Layout(**named)
 
     def held(self) -> dict[str, Source]:
-        return {_PREDICTIONS: MemorySource.of_columns(_PREDICTIONS, self._columns)}
+        return {_PREDICTIONS: MemorySource.of_columns(_PREDICTIONS, self._columns)} | self._sides
 
     def _add(self, role: str, name: str, column: Column, what: str) -> str:
         """Gives the column's name. The table may hold it already, and it is then no member."""
@@ -152,9 +165,16 @@ class _WideTable:
         ):
             raise InputError(
                 f"{what} differs from the column {name!r} of another argument.",
-                fix="Remove or rename one of the two.",
+                fix="Put their rows in one order. If the two are not the same thing, rename one.",
             )
         return name
+
+
+def _shares_id(covariates: Any, members: Sequence[Given], ids: Sequence[str]) -> bool:
+    """Then the covariates are joined as a file of them would be."""
+    tables = (members, given_columns(covariates, "`covariates`"))
+    names = ((name for one in own for name in one.names or ()) for own in tables)
+    return all(any(name in ids or ID_NAME.search(name) for name in own) for own in names)
 
 
 def _covariates(keywords: Keywords, fitted: Layout | None) -> list[Given]:
@@ -182,7 +202,7 @@ def _covariates(keywords: Keywords, fitted: Layout | None) -> list[Given]:
     return found
 
 
-def _reading(layout: Layout, keywords: Keywords) -> InputOptions:
+def _reading(layout: Layout, keywords: Keywords, held: Collection[str]) -> InputOptions:
     given_fields = keywords.fields_of(
         InputOptions, "missing", "response", "lpd", "folds_per_repeat"
     )
@@ -193,6 +213,7 @@ def _reading(layout: Layout, keywords: Keywords) -> InputOptions:
     return InputOptions(
         paths=(_PREDICTIONS,),
         layout=layout,
+        covariates="covariates" if "covariates" in held else None,
         spelling=Spelling(**keywords.fields_of(Spelling, "date_format")),
         where=tuple((name, tuple(map(label_text, several(own)))) for name, own in where.items()),
         use=keywords.names("use"),

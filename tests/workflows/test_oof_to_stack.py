@@ -55,3 +55,18 @@ def test_the_options_need_not_be_given_again(cli, write, target, fold, options):
 def test_kept_numbers_are_numbers_in_parquet(cli, write):
     make_oof(cli, write, "outcome", "fold", "--positive", "stayed", "--keep", "years")
     assert pq.read_schema("oof.parquet").field("keep:years").type == pa.float64()
+
+
+@pytest.mark.parametrize("repeats", [[], ["--repeats", "2"]])
+def test_a_fold_files_ids_are_not_confused_with_row_numbers(cli, write, repeats):
+    Path("models.toml").write_text('[models.m]\nestimator = "sklearn.dummy.DummyRegressor"')
+    herds = np.arange(72) // 6
+    write("data.csv", Tag=RNG.permutation(72) + 1, herd=herds, y=X)
+    write("new.csv", Tag=[501, 502], herd=[1, 2])
+    oof = ["oof", "data.csv", "--models", "models.toml", "--folds", "folds.csv"]
+    cli("folds", "data.csv", "--group", "herd", *repeats, "-o", "folds.csv")
+    cli.refuses(*oof, "--id", "Tag", naming="the same --id")
+    cli("folds", "data.csv", "--group", "herd", *repeats, "--id", "Tag", "-o", "folds.csv")
+    folds = cli(*oof, "--test", "new.csv", "--test-out", "test.csv").column("fold")
+    assert len(set(zip(herds, folds, strict=True))) == 12
+    assert Path("test.csv").read_text().splitlines()[1].startswith("501,")

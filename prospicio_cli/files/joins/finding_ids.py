@@ -1,6 +1,6 @@
 """Finds the id that tables share under any name, so that no rows join by position beside one.
 
-A column is the id if it tells its table's rows apart, and another table has the same values.
+A column is the id if it tells its table's rows apart, and another table has its values.
 """
 
 from collections.abc import Collection, Sequence
@@ -26,6 +26,8 @@ def find_shared_ids(
     sides: Sequence[Source | None],
     fitted: Layout | None = None,
     members: Collection[str] = (),
+    *,
+    is_data: bool = False,
 ) -> None:
     """Sets `found_id` in the tables whose id has no name that we know.
 
@@ -40,7 +42,7 @@ def find_shared_ids(
     sources = [*inputs.predictions, *filter(None, sides)]
     if len(inputs.reading.layout.id) > 1:
         return
-    tables = [Table(source, inputs, layout, members) for source in sources]
+    tables = [Table(source, inputs, layout, members, is_data=is_data) for source in sources]
     if all(table.named for table in tables):
         return
     if len(tables) == 1:
@@ -52,11 +54,32 @@ def find_shared_ids(
         for source in hidden:
             source.show_counter()
             source.found_id = ()  # Unless it turns out to match.
-        tables = [Table(source, inputs, layout, members) for source in sources]
+        tables = [Table(source, inputs, layout, members, is_data=is_data) for source in sources]
     join = _best_join(tables)
     _refuse_member_as_id(join)
     _settle(tables, join)
     _settle_labels_beside_id(tables)
+
+
+def find_id_of_data(inputs: Inputs) -> None:
+    """As `find_shared_ids`, beside a fold file whose column id may only number the rows."""
+    if inputs.folds is None:
+        return
+    data, folds = (
+        Table(one, inputs, inputs.reading.layout) for one in (inputs.predictions[0], inputs.folds)
+    )
+    numbers = Key(folds, folds.named)
+    if folds.named != ("id",) or not numbers.only_counts:
+        find_shared_ids(inputs, [inputs.folds], is_data=True)
+    elif len(data.named) == 1 and plain_name(*data.named) != "id":
+        own = Key(data, data.named)
+        if own.share_of(numbers) == numbers.share_of(own) == 1 and not own.only_counts:
+            raise InputError(
+                f"{folds.source.name}: its ids could be row numbers, or the values of "
+                f"{listed(data.named)}, which {data.source.name} has in another order.",
+                fix=f"Give prospicio folds the same {option('id')}, or call the fold file's column "
+                f"{listed(data.named)}.",
+            )
 
 
 def _best_join(tables: Sequence[Table]) -> list[Key]:

@@ -50,8 +50,9 @@ class Key:
 
     @cached_property
     def only_counts(self) -> bool:
-        counters = (np.arange(len(self.values)) + start for start in (0, 1))
-        return any(self.values.equals(arrow.as_text(arrow.from_numpy(own))) for own in counters)
+        values = self.values.unique() if self.table.within else self.values
+        counters = (np.arange(len(values)) + start for start in (0, 1))
+        return any(values.equals(arrow.as_text(arrow.from_numpy(own))) for own in counters)
 
     @property
     def is_name(self) -> bool:
@@ -59,26 +60,34 @@ class Key:
         return bool(ID_NAME.search(self.columns[0])) or not NUMBER.fullmatch(self.values[0].as_py())
 
     def matches(self, other: "Key") -> bool:
-        """One holds all of the other's values; or they have one name, and are no measurements."""
+        """They have most values in common; or they have one name, and are no measurements."""
         if len(self.columns) != len(other.columns):
             return False
-        if (
-            self.is_name
-            and len(self.columns) == 1
-            and plain_name(*self.columns) == plain_name(*other.columns)
-        ):
-            return not self.is_label or self._nests(other)
-        return self._nests(other)
+        # Counts of rows overlap by their nature, as 0, 1, 2 and 1, 2, 3 do.
+        if self.is_label or other.is_label or (self.only_counts and other.only_counts):
+            return self.share_of(other) == 1 or other.share_of(self) == 1
+        names = [list(map(plain_name, key.columns)) for key in (self, other)]
+        if self.is_name and len(self.columns) == 1 and names[0] == names[1]:
+            return True
+        least = 0.5 if self.is_name and other.is_name else 0.9
+        return self.share_of(other) > least or other.share_of(self) > least
 
-    def _nests(self, other: "Key") -> bool:
-        pairs = (self.values, other.values), (other.values, self.values)
-        return any(pc.all(pc.is_in(some, value_set=every)).as_py() for some, every in pairs)
+    def share_of(self, other: "Key") -> float:
+        """Of the other's values, how many are among these."""
+        return float(pc.mean(pc.is_in(other.values, value_set=self.values)).as_py())
 
 
 class Table:
     def __init__(
-        self, source: Source, inputs: Inputs, layout: Layout, members: Collection[str]
+        self,
+        source: Source,
+        inputs: Inputs,
+        layout: Layout,
+        members: Collection[str] = (),
+        *,
+        is_data: bool = False,
     ) -> None:
+        """is_data: it holds features, and not predictions."""
         self.source, self._where = source, inputs.reading.where
         self._read: dict[str, Column] = {}
         columns, self._picker = source.columns, MemberPicker(inputs.reading.use, ())
@@ -109,7 +118,7 @@ class Table:
         ]
         # Predictions must be left over: two in a wide table on its own, else one. So must a target.
         is_side = source not in inputs.predictions
-        self._is_wide = inputs.is_one_table and not (is_side or self.within)
+        self._is_wide = inputs.is_one_table and not (is_side or is_data or self.within)
         known = of("group") + of("row_weight") + self.within
         if not is_side:
             known += of("fold") + of("time_fold")

@@ -73,7 +73,8 @@ def attach(
         raise InputError(
             f"{frame.source.name} shares no id with the predictions: it starts with "
             f"{keys.describe(0)}, and they with {rows.describe(0)}.",
-            fix="Ids are compared as text, so write them the same way in every file.",
+            fix="Ids are compared as text, so write them the same way in every file, and give "
+            f"every command the same {option('id')}.",
         )
     if found.all() and len(lines) == 1:
         return JoinedFile(frame, roles, lines[0], slice(None))

@@ -120,7 +120,7 @@ def _find_targets(
     is_member = any(inputs.truth.path.samefile(source.path) for source in inputs.predictions)
     roles = truth_responses(inputs.truth, truth_roles, tails(files), is_member)
     truth = read_side_file(inputs.truth, roles, inputs, rows)
-    refuse_reordered_truth(truth, files, inputs.reading)
+    refuse_reordered_truth(truth, files[0], inputs.reading)
     targets = Targets(rows, {name: [(truth, c)] for name, c in roles.of("target").items()})
     return [truth], targets, [c for c in roles.free if c.casefold() not in USUAL_NAMES["value"]]
 

@@ -61,6 +61,8 @@ def kept_columns(rows: DataRows, names: Collection[str], *, typed: bool) -> dict
     frame, kept = rows.frame, {}
     for name in names:
         column = require_column(frame.source, "--keep", name)
+        if not typed:
+            frame.require_plain(column)
         values = frame.raw[column]
         if values.type == pa.string():
             values = arrow.as_text(values)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from prospicio_cli.ensemble.model.gaps import refuse_gaps, report_left_out
 from prospicio_cli.errors import InputError, counted, listed
-from prospicio_cli.files.joins.finding_ids import find_shared_ids
+from prospicio_cli.files.joins.finding_ids import find_id_of_data
 from prospicio_cli.files.joins.ids import id_order
 from prospicio_cli.files.raw_data.feature_types import read_feature, read_feature_like
 from prospicio_cli.files.raw_data.features import default_features, refuse_copies_of_target
@@ -24,9 +24,10 @@ from prospicio_cli.files.roles.roles import (
     Roles,
     assign_roles,
     find_column,
+    is_row_label,
     require_column,
 )
-from prospicio_cli.files.tables.names import find_name, head_and_tail
+from prospicio_cli.files.tables.names import head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.responses import describe_response
@@ -77,9 +78,7 @@ def read_data(
     classifiers: whether the members predict classes; asked only if the target leaves a doubt.
     """
     reading, source = inputs.with_recorded(), inputs.predictions[0]
-    # Beside an id that `folds` wrote, which may only number the rows, no feature is taken for one.
-    if inputs.folds and not find_name("id", inputs.folds.columns):
-        find_shared_ids(inputs, [inputs.folds])
+    find_id_of_data(inputs)
     rows = read_rows(source, _roles(source, reading), reading.where)
     outcome, truth = read_targets(rows, reading, classifiers)
     repeats, groups = read_data_folds(rows, inputs)
@@ -169,7 +168,11 @@ def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[Data
     for name in layout.id:
         require_column(source, "--id", name)
     others = ("target", "group", "member", *FOLD_ROLES)
-    rows = read_rows(source, assign_roles(source, Layout(id=layout.id), unsought=others))
+    remembered = Layout(
+        id=tuple(c for c in known.rows.roles.columns(["id"]) if not is_row_label(c))
+    )
+    roles = assign_roles(source, Layout(id=layout.id), remembered=remembered, unsought=others)
+    rows = read_rows(source, roles)
     features = {}
     for name, column in known.data.table.features.items():
         if (found := find_column(name.removeprefix(KEPT), source.columns)) is None:

@@ -118,7 +118,8 @@ def _numbers(
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         raise NotNumbersError(
             f"{source.name}: column {name!r} holds {column.type}, not numbers.",
-            fix=f"{option('drop')} it.",
+            fix=f"Leave it out: a member with {option('drop')}, a feature with `features` in the "
+            "models file.",
         ) from None
 
 

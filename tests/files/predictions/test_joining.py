@@ -234,3 +234,37 @@ def test_a_repeated_target_shows_that_the_truth_is_in_another_order(cli, write):
     cli.refuses("stack", *arguments, naming="another order")
     write("y.csv", paid=problem.y)
     assert cli.stack(*arguments)["weights"] == problem.weights()
+
+
+def test_an_absent_id_does_not_turn_the_join_into_one_by_position(cli, write):
+    problem = Problem()
+    write("oof.csv", id=problem.ids, glm=problem.glm, gbm=problem.gbm)
+    write("y.csv", problem.shuffled({"claim": ["p-other", *problem.ids[1:]], "y": problem.y}))
+    cli.refuses(
+        "stack", "oof.csv", "--truth", "y.csv", naming=[problem.ids[0], "--missing drop-rows"]
+    )
+    fit = cli.stack("oof.csv", "--truth", "y.csv", "--missing", "drop-rows")
+    assert fit["weights"] == problem.weights(slice(1, None))
+
+
+def test_an_index_is_not_paired_with_a_column_of_its_name_in_another_order():
+    problem = Problem()
+    members = {"id": problem.ids, "glm": problem.glm, "gbm": problem.gbm}
+    target = pd.Series(problem.y, pd.Index(problem.ids, name="id"))
+    with pytest.raises(prospicio_cli.InputError, match="one order"):
+        prospicio_cli.stack(members, target.sort_index())
+    assert prospicio_cli.stack(members, target).weights == problem.weights()
+
+
+@pytest.mark.stan
+def test_covariates_in_memory_join_by_their_id():
+    problem = Problem()
+    covariates = pd.DataFrame({"id": problem.ids, "size": problem.y})
+    mixed = covariates.sample(frac=1, random_state=0).reset_index(drop=True)
+    table = pd.DataFrame(problem.wide)
+    fit = prospicio_cli.hstack(table, covariates=mixed, continuous="size", algorithm="laplace")
+    whole = table.assign(size=problem.y)
+    expected = prospicio_cli.hstack(whole, continuous="size", algorithm="laplace").predict(whole)
+    assert fit.predict(table, covariates=mixed.rename(columns={"id": "row_id"})) == pytest.approx(
+        expected
+    )
