@@ -111,6 +111,8 @@ def read_side_file(source: Source, roles: Roles, inputs: Inputs, rows: Rows) -> 
     frame = Request(source=source, raw=raw, where=reading.where, key=roles.one("id")).read()
     # An id comes once for each variable, and once for each repeat.
     parts = {c: frame.raw[c] for c in roles.columns(["variable", "repeat"])}
+    for column in parts:
+        frame.require_plain(column)
     return attach(rows, frame, roles, inputs.journal, encode_ids(Ids(parts))[0] if parts else None)
 
 

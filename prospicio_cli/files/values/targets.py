@@ -34,6 +34,7 @@ class Targets:
         """The distinct values of all responses; none if there are too many to be classes."""
         found: set[str] = set()
         for file, column in (pair for pairs in self.columns.values() for pair in pairs):
+            file.frame.require_plain(column)
             raw = file.frame.raw[column]
             if len(raw[: 10 * MAX_CLASSES].unique()) > MAX_CLASSES + 10:
                 return ()

@@ -140,6 +140,16 @@ def test_a_uuid_joins_its_text_and_a_list_is_no_id(cli, write):
     cli.refuses("stack", "oof.parquet", "--truth", "y.csv", naming="'id'")
 
 
+@pytest.mark.parametrize("column", ["y", "repeat", "fold"])
+def test_a_nested_column_is_refused_in_a_role(cli, column):
+    lists = pa.array([[1]] * N_ROWS)
+    side = {"id": TABLE["id"], "fold": TABLE["fold"], "y": TABLE["target"], column: lists}
+    pq.write_table(pa.table(side), "side.parquet")
+    pq.write_table(TABLE.select(["id", "glm", "gbm"]), "oof.parquet")
+    sides = ["--truth", "side.parquet", "--target", "y", "--folds", "side.parquet"]
+    cli.refuses("stack", "oof.parquet", *sides, "--positive", "1", naming=f"'{column}'")
+
+
 def test_quoted_ids_with_commas_are_no_decimal_commas(cli, write):
     cells = [f"{row // 7},{row % 7}" for row in range(N_ROWS)]
     assert cli.stack(write("oof.csv", PROBLEM.wide | {"id": cells}))["weights"] == PROBLEM.weights()
