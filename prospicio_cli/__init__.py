@@ -8,6 +8,7 @@ from prospicio_cli.version import __version__
 if TYPE_CHECKING:
     from prospicio_cli.api.fit import Fit, load
     from prospicio_cli.api.fitting import hstack, stack
+    from prospicio_cli.api.scoring import Scores, score
     from prospicio_cli.api.validation import Validation, validate
 
 __all__ = [
@@ -15,11 +16,13 @@ __all__ = [
     "InputError",
     "ProspicioError",
     "ProspicioWarning",
+    "Scores",
     "UntrustedError",
     "Validation",
     "__version__",
     "hstack",
     "load",
+    "score",
     "stack",
     "validate",
 ]

@@ -2,6 +2,7 @@
 
 from prospicio_cli.api.fit import Fit, load
 from prospicio_cli.api.fitting import hstack, stack
+from prospicio_cli.api.scoring import Scores, score
 from prospicio_cli.api.validation import Validation, validate
 
-__all__ = ["Fit", "Validation", "hstack", "load", "stack", "validate"]
+__all__ = ["Fit", "Scores", "Validation", "hstack", "load", "score", "stack", "validate"]

@@ -3,7 +3,6 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -16,14 +15,14 @@ from prospicio_cli.api.members import fitted_outputs, named_outputs
 from prospicio_cli.api.running import running
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.outputs import Blend, Output, Spread
+from prospicio_cli.ensemble.model.verdicts import covariates_verdict
 from prospicio_cli.errors import ProspicioWarning, counted
 from prospicio_cli.files.fit_file import check_fit_output, load_fit, save_fit
 from prospicio_cli.files.predictions.combining import CombinedRows, Combining
 from prospicio_cli.files.predictions.weights_at import weights_at
 from prospicio_cli.journal import Journal
-from prospicio_cli.report.shared import wording
-from prospicio_cli.report.terminal.summary import fit_summary
-from prospicio_cli.report.terminal.weights import members_text
+from prospicio_cli.report.terminal.summary import fit_summary, held_out_summary
+from prospicio_cli.report.terminal.weights import held_out_text, members_text
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import RESPONSES
@@ -57,9 +56,26 @@ class Fit:
 
     @property
     def held_out(self) -> dict[str, float | None] | None:
-        """The losses of `ensemble`, `mean`, `best_member` and `constant`; None without folds."""
-        held_out = self._record.overall.held_out
-        return asdict(held_out) if held_out else None
+        """The losses of `ensemble` and its rivals, such as `mean`; None without folds."""
+        return held_out_summary(self._record.overall)
+
+    @property
+    def member_held_out(self) -> dict[str, float] | None:
+        """Each member's loss on the same rows."""
+        found = self._record.overall.comparison
+        return {name: own.loss for name, own in found.members.items()} if found else None
+
+    @property
+    def held_out_metric(self) -> dict[str, float | None] | None:
+        """The `metric` of `ensemble` and of each member on those rows, if one was asked for."""
+        found = self._record.overall.comparison
+        return found.scores if found and found.metric else None
+
+    @property
+    def covariates_helped(self) -> bool | None:
+        """The verdict of `hstack`; None for any other fit."""
+        record = self._record
+        return covariates_verdict(record.overall.comparison).holds if record.hierarchy else None
 
     @property
     def warnings(self) -> list[str]:
@@ -123,15 +139,13 @@ class Fit:
         save_fit(self._record, Path(path))
 
     def __repr__(self) -> str:
-        record, held_out = self._record, self._record.overall.held_out
+        record = self._record
         lines = [
             f"Fit by {self.method}, of {self.response} predictions on "
             f"{counted(record.overall.rows_used, 'row')}",
             members_text(record),
+            *([held_out_text(record)] if self.held_out else []),
         ]
-        if held_out:
-            losses = (f"{who} {loss:.6g}" for who, loss in wording.held_out_losses(held_out))
-            lines.append(f"Held-out {wording.loss_name(record)}: {', '.join(losses)}")
         return "\n".join([*lines, *(f"Warning: {text}" for text in record.warnings)])
 
     def _apply(

@@ -23,7 +23,7 @@ def stack(predictions: Any, target: PerRow = None, **options: Unpack[StackKeywor
     predictions: a rows x members array, a table, or a mapping from members' names to arrays.
     target: what was observed in each row, or the name of a column of `predictions`.
     options: those of the command, such as `method="linear"`. `folds`, `time_folds`, `groups`,
-        `row_weights` and `by` take a value for each row, or a column's name.
+        `row_weights`, `row_counts` and `by` take a value for each row, or a column's name.
 
     With folds, `Fit.held_out` gives the loss on rows that the weights never saw.
     """
@@ -48,16 +48,15 @@ def hstack(predictions: Any, target: PerRow = None, **options: Unpack[HstackKeyw
     keywords = Keywords(options, HstackKeywords)
     with running(keywords) as run:
         inputs = training_inputs(predictions, target, keywords, run.journal)
-        has_folds = any(keywords.get(name) is not None for name in ("folds", "time_folds"))
+        combining = CombineOptions(gap=inputs.gap(keywords.fields_of(CombineOptions).get("gap")))
         method = Hstack(
             hstack_options(
                 inputs.reading.layout,
                 keywords.fields_of(Priors),
                 Sampling(**keywords.fields_of(Sampling)),
                 keywords.fields_of(HstackOptions, "transform").get("transform"),
-                has_folds=has_folds,
             )
         )
         with method.open_context(run.seed, run.journal) as context:
             training, _ = read_training(inputs)
-            return Fit(fit_ensemble(checked_recipe(training, method, CombineOptions(), context)))
+            return Fit(fit_ensemble(checked_recipe(training, method, combining, context)))

@@ -23,8 +23,10 @@ from prospicio_cli.files.predictions.training import TrainingInputs
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     COVARIATE_ROLES,
+    FOLD_ROLES,
     ID_NAME,
     USUAL_NAMES,
+    WEIGHT_ROLES,
     find_column,
     named_for,
 )
@@ -39,12 +41,20 @@ from prospicio_cli.settings.reading import InputOptions, Layout, Scoring, Spelli
 
 _PREDICTIONS = "predictions"  # Stands in for a file's name.
 # The keyword that gives a value for each row, by the role that those values have.
-_KEYWORDS = {role: keyword_of(role) for role in ("fold", "time_fold", "group", "row_weight", "by")}
+_KEYWORDS = {role: keyword_of(role) for role in (*FOLD_ROLES, "group", *WEIGHT_ROLES, "by")}
 
 
 def training_inputs(
     predictions: Any, target: Any, keywords: Keywords, journal: Journal
 ) -> TrainingInputs:
+    reading, scoring, held = with_targets(predictions, target, keywords)
+    return TrainingInputs(reading, scoring, journal, held)
+
+
+def with_targets(
+    predictions: Any, target: Any, keywords: Keywords, fit: FitRecord | None = None
+) -> tuple[InputOptions, Scoring, dict[str, Source]]:
+    """The options, and the tables that they name. fit: one that the predictions are for."""
     targets = [] if target is None or isinstance(target, str) else _targets(target)
     outputs = named_outputs(keywords)
 
@@ -52,14 +62,18 @@ def training_inputs(
         """Kept, so that the fit can record the order of the classes."""
         if not outputs and len(names := [n for one in targets for n in one.names or ()]) > 1:
             return names
+        if fit:
+            return outputs or fitted_outputs(fit)
         if not outputs and keywords.get("response") != "quantile":
             named = predictions.get(target) if isinstance(target, str) else None
             observed = targets or ([] if named is None else [vector(named, "`target`")])
             outputs.extend(classes_of(observed[0].columns[0]) if observed else ())
         return outputs
 
-    members = given_members(predictions, numbered_names, name_outputs)
-    table = _WideTable(members, keywords, {"target": targets})
+    members = given_members(
+        predictions, partial(fitted_members, fit) if fit else numbered_names, name_outputs
+    )
+    table = _WideTable(members, keywords, {"target": targets}, fit.layout if fit else None)
     layout = replace(table.layout, target=(target,)) if isinstance(target, str) else table.layout
     if outputs and keywords.get("levels") is None:
         layout = replace(layout, classes=tuple(zip(outputs, outputs, strict=True)))
@@ -69,7 +83,7 @@ def training_inputs(
             scoring[name] = value
         elif value is not None:
             held[name], scoring[name] = table_source(value, name), name
-    return TrainingInputs(_reading(layout, keywords, held), Scoring(**scoring), journal, held)
+    return _reading(layout, keywords, held), Scoring(**scoring), held
 
 
 def predicting_inputs(
@@ -123,7 +137,9 @@ class _WideTable:
     ) -> None:
         """roles: arguments that are read already. fitted: the layout of a fit to predict with."""
         named: dict[str, Any] = {name: keywords.names(name) for name in ("id", *COVARIATE_ROLES)}
-        named |= keywords.fields_of(Layout, "member", "value", "variable", "class_prefix")
+        named |= keywords.fields_of(
+            Layout, "member", "value", "variable", "class_prefix", "no_group"
+        )
         for role, keyword in _KEYWORDS.items():
             if isinstance(value := keywords.get(keyword), str):
                 named[role] = value

@@ -50,7 +50,9 @@ class TrainingKeywords(ReadingKeywords, total=False):
     folds: PerRow
     time_folds: PerRow
     groups: PerRow
+    no_group: bool
     row_weights: PerRow
+    row_counts: PerRow
     positive: Any
     folds_per_repeat: int
     seed: int
@@ -83,10 +85,18 @@ class ValidateKeywords(StackKeywords, total=False):
     first_chunk: Any
 
 
+class ScoreKeywords(TrainingKeywords, total=False):
+    metric: Names
+    baseline: str
+    cells: Table  # Or "auto".
+    covariates: Table
+
+
 class HstackKeywords(TrainingKeywords, total=False):
     covariates: Table
     continuous: Names
     discrete: Names
+    gap: int
     transform: Transform
     reference: str
     alpha_loc: float

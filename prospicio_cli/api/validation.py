@@ -1,6 +1,6 @@
 """`validate`, on predictions."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -11,6 +11,7 @@ from prospicio_cli.api.inputs import training_inputs
 from prospicio_cli.api.keywords import Keywords, PerRow, ValidateKeywords, label_text, several
 from prospicio_cli.api.running import running
 from prospicio_cli.ensemble.model.context import FitContext
+from prospicio_cli.ensemble.model.verdicts import gain_verdict
 from prospicio_cli.ensemble.validation.findings import Findings
 from prospicio_cli.ensemble.validation.grid import grid_settings
 from prospicio_cli.ensemble.validation.study import study_predictions
@@ -35,17 +36,25 @@ class Validation:
 
     @property
     def gain(self) -> bool:
-        """Whether the ensemble is clearly better than its rivals."""
-        return self._findings.is_gain
+        """Whether the ensemble is clearly better than every member and a constant."""
+        return gain_verdict(self._findings.overall).holds
 
     @property
     def verdict(self) -> str:
-        return self._findings.verdict
+        return gain_verdict(self._findings.overall).words
 
     @property
     def held_out(self) -> dict[str, float | None]:
         """The losses of `ensemble`, `mean`, `best_member` and `constant`."""
-        return asdict(self._findings.held_out)
+        return self.fit.held_out or {}
+
+    @property
+    def member_held_out(self) -> dict[str, float]:
+        return self.fit.member_held_out or {}
+
+    @property
+    def held_out_metric(self) -> dict[str, float | None] | None:
+        return self.fit.held_out_metric
 
     @property
     def chosen(self) -> dict[str, Any]:

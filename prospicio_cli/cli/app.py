@@ -17,6 +17,7 @@ from prospicio_cli.cli.commands.hstack import hstack
 from prospicio_cli.cli.commands.loo import loo
 from prospicio_cli.cli.commands.oof import oof
 from prospicio_cli.cli.commands.report import report
+from prospicio_cli.cli.commands.score import score
 from prospicio_cli.cli.commands.setup import setup
 from prospicio_cli.cli.commands.stack import stack
 from prospicio_cli.cli.commands.use_fit import predict, spread, weights
@@ -38,6 +39,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     stack,
     hstack,
     validate,
+    score,
     weights,
     predict,
     spread,

@@ -11,9 +11,9 @@ from prospicio_cli.errors import UntrustedError
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.stan import Algorithm, Sampling
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.draws.mcmc import BAD_RHAT, DOUBTFUL_RHAT, bulk_ess, rhat
+from prospicio_cli.stats.draws.mcmc import BAD_RHAT, DOUBTFUL_RHAT, bulk_ess, rhat, tail_ess
 
-LEAST_ESS = 100
+LEAST_ESS = 100  # In all, for draws to be kept; in each chain, for them to bring no warning.
 _MOST_DIVERGENT = 0.01
 _SHORT_TUNE, _FULL_TUNE = 100, 1000
 # A shorter warm-up estimates a worse metric than whitened coordinates start with.
@@ -33,6 +33,8 @@ class Diagnostics:
     draws: int  # Of all chains together.
     tune: int | None = None
     pareto_k: float | None = None
+    min_ess_tail: float | None = None
+    chains: int = 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -111,19 +113,26 @@ def _diagnosed(draws: dict[str, Floats], watched: Floats, nuts: Nuts) -> Chains:
         divergences=int(draws["divergent__"].sum()),
         draws=nuts.chains * nuts.draws,
         tune=nuts.tune,
+        min_ess_tail=float(np.fmin.reduce(tail_ess(watched), initial=np.inf))
+        if moved.any()
+        else 0.0,
+        chains=nuts.chains,
     )
     return Chains(draws=draws, rhat=rhats, ess_bulk=sizes, diagnostics=diagnostics)
 
 
-def _complaints(found: Diagnostics, most_rhat: float, most_divergent: float) -> list[str]:
+def _complaints(
+    found: Diagnostics, most_rhat: float, least_ess: int, most_divergent: float
+) -> list[str]:
     said = []
     if found.max_rhat is not None and found.max_rhat > most_rhat:
         said.append(f"The chains disagree: R-hat is {found.max_rhat:.3f}, above {most_rhat}.")
-    if found.min_ess_bulk is not None and found.min_ess_bulk < LEAST_ESS:
-        said.append(
-            f"The draws are worth only {found.min_ess_bulk:.0f} independent ones (bulk ESS), "
-            f"under {LEAST_ESS}."
-        )
+    for part, size in (("bulk", found.min_ess_bulk), ("tail", found.min_ess_tail)):
+        if size is not None and size < least_ess:
+            said.append(
+                f"The draws are worth only {size:.0f} independent ones ({part} ESS), "
+                f"under {least_ess}."
+            )
     if found.divergences > most_divergent * found.draws:
         said.append(
             f"{found.divergences:,} of {found.draws:,} draws were divergent, so part of the "
@@ -134,12 +143,12 @@ def _complaints(found: Diagnostics, most_rhat: float, most_divergent: float) -> 
 
 def faults(found: Diagnostics) -> list[str]:
     """Why the draws cannot be trusted."""
-    return _complaints(found, BAD_RHAT, _MOST_DIVERGENT)
+    return _complaints(found, BAD_RHAT, LEAST_ESS, _MOST_DIVERGENT)
 
 
 def doubts(found: Diagnostics) -> list[str]:
     """What deserves a warning."""
-    return _complaints(found, DOUBTFUL_RHAT, 0)
+    return _complaints(found, DOUBTFUL_RHAT, LEAST_ESS * found.chains, 0)
 
 
 def require_convergence(found: Diagnostics, journal: Journal, *, allowed: bool, fix: str) -> None:

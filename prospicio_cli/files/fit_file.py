@@ -19,7 +19,7 @@ from prospicio_cli.files.tables.atomic import check_output, whole_output
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import TABLE_FORMATS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # The newest that is read.
 
 
 def check_fit_output(path: Path | None, inputs: Iterable[Path]) -> None:
@@ -43,9 +43,14 @@ def hash_inputs(sources: Sequence[Source]) -> Callable[[], tuple[InputFile, ...]
 
 def save_fit(fit: FitRecord, path: Path) -> None:
     content = _with_infinities_as_text(asdict(fit))
-    stored = {"format_version": FORMAT_VERSION, **content, "checksum": _checksum(content)}
+    stored = {"format_version": _oldest_format(fit), **content, "checksum": _checksum(content)}
     with whole_output(path) as file:
         file.write(json.dumps(stored, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def _oldest_format(fit: FitRecord) -> int:
+    """Whose readers would not misread it. They pass over fields that they do not know."""
+    return 2 if fit.layout.row_count else 1
 
 
 def open_fit(path: Path, out: Path | None) -> Ensemble:

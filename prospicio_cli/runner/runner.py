@@ -106,7 +106,7 @@ class Runner:
         note_tasks(len(tasks), len(results), self._journal)
         if missing:
             estimators = _estimators({task.member.name: task.member for task in missing}.values())
-            self._examine(estimators, has_weights=any(j.data.row_weights is not None for j in jobs))
+            self._examine(estimators, has_weights=any(j.data.weight_columns for j in jobs))
             with self._execute(jobs, missing) as endings:
                 results |= self._collect(endings, len(missing))
         for job in jobs:

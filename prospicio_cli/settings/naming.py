@@ -11,8 +11,10 @@ _KEYWORDS = {
     "time_fold": "time_folds",
     "group": "groups",
     "row_weight": "row_weights",
+    "row_count": "row_counts",
+    "score_by": "by",
 }
-_FLAGS = {"classes": "--class"}
+_FLAGS = {"classes": "--class", "score_by": "--by"}
 _as_flags = ContextVar("as_flags", default=False)
 
 

@@ -31,6 +31,7 @@ class Folding:
     k: int | None = None
     stratify: str | None = None
     group: str | None = None
+    no_group: bool = False
     repeats: int | None = None
     per: str | None = None
     time: str | None = None
@@ -39,6 +40,7 @@ class Folding:
 
     def __post_init__(self) -> None:
         refuse_if(bool(self.per and self.time), "--per and --time exclude each other.")
+        refuse_if(bool(self.group and self.no_group), "--group and --no-group exclude each other.")
         only_with("--period", self.period, "--time", bool(self.time))
         only_with("--unordered", self.unordered or None, "--time", bool(self.time))
         if self.time and not self.period:

@@ -40,8 +40,11 @@ class Layout:
     fold: str | None = None
     time_fold: str | None = None
     group: str | None = None
+    no_group: bool = False  # A column called "group" holds something else.
     row_weight: str | None = None
+    row_count: str | None = None
     by: str | None = None
+    score_by: str | None = None  # What scores are broken down by, where `by` picks a fit's weights.
     member: str | None = None
     value: str | None = None
     variable: str | None = None
@@ -54,6 +57,14 @@ class Layout:
         refuse_if(
             bool(self.fold and self.time_fold),
             f"{option('fold')} and {option('time_fold')} exclude each other.",
+        )
+        refuse_if(
+            bool(self.group and self.no_group),
+            f"{option('group')} and {option('no_group')} exclude each other.",
+        )
+        refuse_if(
+            self.row_weight is not None and self.row_weight == self.row_count,
+            f"{option('row_weight')} and {option('row_count')} name the same column.",
         )
         both = self.class_prefix is not None and bool(self.classes)
         refuse_if(both, f"{option('classes')} and {option('class_prefix')} exclude each other.")

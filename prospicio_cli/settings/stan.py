@@ -65,15 +65,9 @@ def hstack_options(
     priors: dict[str, Any],
     sampling: Sampling,
     transform: Transform | None,
-    *,
-    has_folds: bool,
 ) -> HstackOptions:
     """Refuses what would have no effect. priors: only the fields that were given."""
     _require_covariates(layout)
-    refuse_if(
-        has_folds,
-        f"{option('folds')} has no effect: hstack holds out rows, not folds.",
-    )
     only_with(option("transform"), transform, option("continuous"), bool(layout.continuous))
     checked = Priors(**priors)
     for name, value in priors.items():

@@ -1,4 +1,4 @@
-"""What `validate` was asked for."""
+"""What `validate` and `score` were asked for."""
 
 import math
 from collections.abc import Iterable
@@ -81,3 +81,10 @@ def checked_grid(axes: Iterable[tuple[str, Iterable[object]]]) -> Grid:
         if not grid[name]:
             raise InputError(f"{option('grid')} has no value for {axis!r}.", fix="List some.")
     return tuple(grid.items())
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions:
+    metrics: tuple[str, ...] = ()  # If none, the fit's or else the response's usual one.
+    baseline: str | None = None
+    by: str | None = None

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
-# How often each entry counts: a mask, or a bootstrap sample's whole numbers.
-Counts = NDArray[np.bool_ | np.uint8]
+# How often each entry counts: a mask, or a bootstrap sample.
+Counts = NDArray[np.bool_ | np.uint8 | np.float64]
 
 
 def any_along(mask: Bools, axis: int | tuple[int, ...]) -> Bools:

@@ -15,10 +15,10 @@ from prospicio_cli.files.roles.roles import USUAL_NAMES, assign_roles, require_c
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError
-from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
 from prospicio_cli.files.values.dates import describe_time_order
+from prospicio_cli.files.values.folds import refuse_divided_group
 from prospicio_cli.files.values.labels import required_labels, sorted_labels
 from prospicio_cli.journal import Journal
 from prospicio_cli.report.terminal.summary import print_json
@@ -41,12 +41,18 @@ def run_folds(
     check_output(run.out, source.paths())
     for name in ids:
         require_column(source, "--id", name)
-    roles = assign_roles(source, Layout(id=ids), unsought=USUAL_NAMES.keys() - {"id"})
     named = {
         flag: require_column(source, flag, name) for flag, name in folding.columns.items() if name
     }
+    # Time may divide groups, and a column that is spread over the folds is none.
+    seeks_group = not (folding.group or folding.no_group or folding.is_ordered)
+    unsought = USUAL_NAMES.keys() - ({"id", "group"} if seeks_group else {"id"})
+    stratified = list(filter(None, [named.get("--stratify")]))
+    roles = assign_roles(source, Layout(id=ids), unsought=unsought, reserved=stratified)
+    if column := roles.one("group"):
+        named["--group"] = column
     rows = read_rows(source, roles, only=list(named.values()))
-    keyed = "; ".join(roles.describe()) or "keyed by row number"
+    keyed = "; ".join(roles.describe() + ([] if roles.of("id") else ["keyed by row number"]))
     journal.note(f"{source.name}: {counted(len(rows.keys), 'row')}; {keyed}.")
     groups = None
     if column := named.get("--group"):
@@ -88,11 +94,6 @@ def _dealt_folds(
 ) -> list[Ints]:
     k = folding.k or DEFAULT_FOLDS
     strata = _strata(rows.frame, stratify, k, run.journal) if stratify else None
-    unused = None if groups else find_name("group", rows.frame.source.columns)
-    if unused and unused != stratify:
-        run.journal.warn(
-            f"The folds ignore column {unused!r}. Pass --group to keep its groups whole."
-        )
     dealer = FoldDealer(
         id_order=partial(id_order, rows.keys),
         strata=strata,
@@ -130,10 +131,8 @@ def _fixed_folds(
             f"{place} puts every row in one fold.",
             fix="Choose another column." if folding.per else "Choose a shorter --period.",
         )
-    if groups and (row := numbered(of_row).row_of_divided_group(groups.of_row)) is not None:
-        flag = "--per" if folding.per else "--time"
-        raise InputError(
-            f"{place} puts the group {groups.labels[groups.of_row[row]]!r} in more than one fold.",
-            fix=f"Remove --group, or give {flag} a column with one value for each group.",
-        )
+    if groups:
+        fix = f"Give {'--per' if folding.per else '--time'} a column with one value for each group."
+        folds, named = numbered(of_row), bool(folding.group)
+        refuse_divided_group(folds, groups.of_row, groups.labels, place, fix, named=named)
     return of_row

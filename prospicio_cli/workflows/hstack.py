@@ -20,7 +20,12 @@ from prospicio_cli.settings.stan import HstackOptions
 
 
 def run_hstack(
-    reading: InputOptions, settings: HstackOptions, run: Run, *, save_draws: Path | None
+    reading: InputOptions,
+    settings: HstackOptions,
+    run: Run,
+    *,
+    gap: int | None,
+    save_draws: Path | None,
 ) -> None:
     method, files = Hstack(settings), TrainingInputs(reading, Scoring(), run.journal)
     run.require_file_for_fit()
@@ -30,7 +35,8 @@ def run_hstack(
     hashes = hash_inputs(files.sources if run.out else [])
     with method.open_context(run.seed, run.journal) as context:
         training, _ = read_training(files)
-        ensemble = fit_ensemble(checked_recipe(training, method, CombineOptions(), context))
+        options = CombineOptions(gap=files.gap(gap))
+        ensemble = fit_ensemble(checked_recipe(training, method, options, context))
     fit, mixture = ensemble.record, ensemble.combiners[""]
     assert isinstance(mixture, VaryingMixture)
     with together([save_draws, run.out]):

@@ -20,7 +20,7 @@ from prospicio_cli.files.raw_data.oof_output import (
 )
 from prospicio_cli.files.raw_data.reader import DataFile, read_data, read_new_data
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.roles import KEPT, find_column
+from prospicio_cli.files.roles.roles import KEPT, WEIGHT_ROLES, find_column
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.atomic import check_outputs, together
 from prospicio_cli.files.tables.source import Source
@@ -199,7 +199,7 @@ def _carried(file: DataFile, keep: Sequence[str]) -> list[str]:
     earlier = [
         column.removeprefix(KEPT) for column in file.rows.frame.raw if column.startswith(KEPT)
     ]
-    return [*keep, *earlier, *file.rows.roles.columns(["row_weight"])]
+    return [*keep, *earlier, *file.rows.roles.columns(WEIGHT_ROLES)]
 
 
 def _with(columns: Named, kept: dict[str, arrow.Column]) -> Named:

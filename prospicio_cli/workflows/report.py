@@ -64,9 +64,9 @@ def _summary(content: Content) -> dict[str, object]:
     if (evidence := content.evidence) is None:
         return dict.fromkeys(("rows", "rows_were_fitted", "loss", "excess_loss", "excess_loss_se"))
     return {
-        "rows": evidence.n_rows,
+        "rows": evidence.comparison.rows,
         "rows_were_fitted": evidence.were_fitted,
-        "loss": evidence.loss,
+        "loss": evidence.comparison.loss,
         "excess_loss": {name: excess for name, (excess, _) in evidence.excess.items()},
         "excess_loss_se": {name: error for name, (_, error) in evidence.excess.items()},
     }

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.reading import DataArgument, IdOption
+from prospicio_cli.cli.options.reading import DataArgument, IdOption, no_group_flag
 from prospicio_cli.cli.options.shared import RunOptions, SpellingOptions, declare, once_each
 from prospicio_cli.settings.oof import Folding
 
@@ -17,6 +17,7 @@ def _folding(
         str | None, declare(_RANDOM, "COL", "Spread its classes, or its range, evenly.")
     ] = None,
     group: Annotated[str | None, declare(_RANDOM, "COL", "Keep each group in one fold.")] = None,
+    no_group: Annotated[bool, no_group_flag(_RANDOM)] = False,
     repeats: Annotated[
         int | None, declare(_RANDOM, "R", "Deal the rows R times.", min=1, max=1000)
     ] = None,
@@ -35,6 +36,7 @@ def _folding(
         k=k,
         stratify=stratify,
         group=group,
+        no_group=no_group,
         repeats=repeats,
         per=per,
         time=time,

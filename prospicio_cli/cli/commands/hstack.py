@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.reading import CovariatesOption, TrainingOptions
+from prospicio_cli.cli.options.reading import TARGETS, CovariatesOption, TrainingOptions
 from prospicio_cli.cli.options.shared import OfflineOption, RunOptions, declare, once_each
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.stan import Algorithm, Sampling, Transform, hstack_options
@@ -95,6 +95,9 @@ def hstack(
             _COVARIATES, "NAME", "For continuous ones: standardize (default), relu or identity."
         ),
     ] = None,
+    gap: Annotated[
+        int | None, declare(TARGETS, "G", "Time folds to skip before each held-out one.")
+    ] = None,
     *,
     priors: Annotated[dict[str, Any], From(_priors)],
     sampling: Annotated[Sampling, From(_sampling)],
@@ -112,9 +115,7 @@ def hstack(
     Example:
       prospicio hstack oof.csv --continuous age --discrete region -o fit.json
     """
-    options = hstack_options(
-        reading.layout, priors, sampling, transform, has_folds=reading.folds is not None
-    )
+    options = hstack_options(reading.layout, priors, sampling, transform)
     from prospicio_cli.workflows.hstack import run_hstack
 
-    run_hstack(reading, options, run, save_draws=save_draws)
+    run_hstack(reading, options, run, gap=gap, save_draws=save_draws)

@@ -1,7 +1,7 @@
 """The options that say how tables are read, each declared once."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,15 +34,25 @@ IdOption = Annotated[
 ]
 
 
+def no_group_flag(heading: str) -> Any:
+    return declare(heading, None, "The column called group is no group.", "--no-group")
+
+
 def _roles(
     id_columns: IdOption = None,
     target: Annotated[list[str] | None, declare(TARGETS, "COL", "A response. Repeatable.")] = None,
-    row_weight: Annotated[str | None, declare(TARGETS, "COL", "How much each row counts.")] = None,
+    row_weight: Annotated[
+        str | None, declare(TARGETS, "COL", "How much each row matters, in any unit.")
+    ] = None,
+    row_count: Annotated[
+        str | None, declare(TARGETS, "COL", "How many rows each row stands for.")
+    ] = None,
     fold: Annotated[str | None, declare(TARGETS, "COL", "The fold of each row.")] = None,
     time_fold: Annotated[
         str | None, declare(TARGETS, "COL", "Folds that are ordered in time.")
     ] = None,
     group: Annotated[str | None, declare(TARGETS, "COL", "Rows that belong in one fold.")] = None,
+    no_group: Annotated[bool, no_group_flag(TARGETS)] = False,
 ) -> Layout:
     return Layout(
         id=once_each(id_columns),
@@ -50,7 +60,9 @@ def _roles(
         fold=fold,
         time_fold=time_fold,
         group=group,
+        no_group=no_group,
         row_weight=row_weight,
+        row_count=row_count,
     )
 
 
@@ -80,7 +92,7 @@ def _reading(
     ] = None,
     by: Annotated[
         str | None,
-        declare(COLUMNS, "COL", "One set of weights per value; 'variable' for one per response."),
+        declare(COLUMNS, "COL", "Take each value on its own; 'variable' for each response."),
     ] = None,
     class_prefix: Annotated[
         str | None, declare(COLUMNS, "TEXT", "What precedes the label in class columns.")

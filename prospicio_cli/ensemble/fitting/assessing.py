@@ -6,10 +6,12 @@ from itertools import chain, islice
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.fitter import Fitter
-from prospicio_cli.ensemble.fitting.held_out import Referee, held_out_losses
-from prospicio_cli.ensemble.model.assessment import CONTENDERS, Assessment, total
+from prospicio_cli.ensemble.fitting.held_out import Referee, hold_out
+from prospicio_cli.ensemble.model.assessment import Assessment
+from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.ensemble.model.method import Fitted, uses_scores
+from prospicio_cli.ensemble.model.verdicts import RIVALS
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.journal import Advance
 from prospicio_cli.settings.naming import option
@@ -20,7 +22,7 @@ from prospicio_cli.stats.solvers.stacking import BATCH
 
 
 def fit_and_assess(
-    fitter: Fitter, advance: Advance, *, hold_out: bool = True
+    fitter: Fitter, advance: Advance, *, by_fold: bool = True
 ) -> tuple[Fitted, Assessment]:
     cells, data, whole = fitter.cells, fitter.data, fitter.cells.whole
     _require_something_to_fit(fitter)
@@ -29,24 +31,24 @@ def fit_and_assess(
         assert fitted.assessment is not None
         return fitted, fitted.assessment
     gap = fitter.recipe.options.gap or 0
-    splits = make_splits(data.folds, gap=gap) if data.folds and hold_out else []
+    splits = make_splits(data.folds, gap=gap) if data.folds and by_fold else []
     sides = chain([(None, whole)], _fitting_sides(cells, splits))
-    tallies = []
+    held_out = HeldOutRows.blank(data, RIVALS) if splits else None
     while batch := list(islice(sides, BATCH)):
         fits = fitter.fit([side for _, side in batch])
         own_losses = member_losses(data, [side.admitted for _, side in batch])
         for (split, side), fit, own in zip(batch, fits, own_losses, strict=True):
             if split is None:
                 fitted, member_loss = fit, own
-            else:
+            elif held_out:
                 referee = Referee(data, side, tuple(fit.combiner.weights), own)
-                tallies.append(held_out_losses(cells, split, referee, fit.combiner))
+                hold_out(cells, split, referee, fit.combiner, held_out)
             advance(1 / (len(splits) + 1))
     members = [m for m, name in enumerate(data.members) if name in fitted.combiner.weights]
     return fitted, Assessment(
         member_loss=member_loss,
         in_sample=fitted_losses(data, fitted.combiner, whole.admitted),
-        held_out=total(tallies, len(CONTENDERS)),
+        held_out=held_out,
         removal_cost=fitted.removal_costs() if fitted.removal_costs else None,
         twins=[twins for twins in twin_sets(data, whole.admitted, members) if len(twins) > 1],
         near_duplicates=nearest_duplicates(data, whole.admitted, np.array(members)),

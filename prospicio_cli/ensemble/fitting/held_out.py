@@ -1,18 +1,17 @@
 """Scores an ensemble on rows that it never saw, beside rivals chosen on the same fitting rows."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.applying import combine
-from prospicio_cli.ensemble.model.assessment import CONTENDERS, Tally, total
 from prospicio_cli.ensemble.model.combiner import (
     Combiner,
     MemberPredictions,
     Mixture,
     equal_weights,
 )
-from prospicio_cli.ensemble.model.losses import best_constant, weighted_losses
+from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.losses import best_constant
+from prospicio_cli.ensemble.model.verdicts import RIVALS
 from prospicio_cli.stats.arrays import Floats, Ints, any_along
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.folds.folds import Split
@@ -38,28 +37,32 @@ class Referee:
         # A response that the side never saw has no constant to stand beside.
         self.knows = any_along(side.seen, 1)
 
-    def losses(
-        self, data: Predictions, variable: int, blends: Sequence[Floats]
-    ) -> tuple[Floats, Floats]:
-        """Each row's weighted loss under the blends and then the rivals, and its weight.
-
-        data: held-out rows of one response. variable: its position among the side's.
+    def judge(self, data: Predictions, variable: int, blend: Floats) -> HeldOutRows:
+        """data: held-out rows of one response. variable: its position among the side's.
+        blend: the ensemble's predictions of them.
         """
         new = MemberPredictions.within(data, 0, slice(None))
         rivals = [self._mean.combine(new), new.of((self._best,))[:, 0], self._constants[variable]]
-        return weighted_losses(data, 0, slice(None), data.present, blends, rivals)
+        predicted = np.stack(np.broadcast_arrays(*rivals), axis=1)
+        losses = data.response.loss.pointwise(predicted, data.truth[0])
+        counted = data.present & ~np.isnan(blend[:1])
+        return HeldOutRows(blend, counted, dict(zip(RIVALS, losses[:, None], strict=True)))
 
 
-def held_out_losses(cells: Cells, split: Split, referee: Referee, combiner: Combiner) -> Tally:
-    """The CONTENDERS on the split's test fold."""
+def hold_out(
+    cells: Cells, split: Split, referee: Referee, combiner: Combiner, found: HeldOutRows
+) -> None:
+    """Enters the split's test fold in `found`."""
     data, rows = cells.data, cells.rows[split.test]
 
-    def tally(block: tuple[int, Ints]) -> Tally:
+    def enter(block: tuple[int, Ints]) -> None:
         variable, some = block
         own = data.with_variable(variable).take(some)
-        return Tally.of(*referee.losses(own, variable, [combine(combiner, own)]))
+        judged = referee.judge(own, variable, combine(combiner, own))
+        found.include(judged, slice(variable, variable + 1), some)
 
     pieces = row_blocks(rows.size, len(data.members) * data.width)
     variables = np.flatnonzero(cells.scorable(split) & referee.knows).tolist()
-    blocks = [(variable, rows[piece]) for variable in variables for piece in pieces]
-    return total(ordered_map(tally, blocks), len(CONTENDERS))
+    list(
+        ordered_map(enter, [(variable, rows[piece]) for variable in variables for piece in pieces])
+    )

@@ -27,10 +27,6 @@ class NewPredictions(LabelledPredictions, ABC):
     """Rows to combine. They have no targets, and NaN in their gaps."""
 
     @abstractmethod
-    def place(self, row: int) -> str:
-        """Names a row, for a message."""
-
-    @abstractmethod
     def gap_error(self, gaps: Bools) -> InputError:
         """gaps: (n_variables, n_members, n_rows), of members that have weight."""
 

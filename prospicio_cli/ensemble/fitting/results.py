@@ -1,13 +1,14 @@
 """A fitted combiner as the result that a fit stores, and back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.fitter import Fitter
-from prospicio_cli.ensemble.model.assessment import CONTENDERS, Assessment, Tally, total
+from prospicio_cli.ensemble.model.assessment import Assessment, Tally, total
 from prospicio_cli.ensemble.model.combiner import Combiner, Stored
+from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.method import Fitted
 from prospicio_cli.ensemble.model.record import FitRecord, HeldOut, MemberFit, Result, optional
 from prospicio_cli.stats.draws.mcmc import quantile_grid
@@ -17,16 +18,7 @@ from prospicio_cli.stats.draws.mcmc import quantile_grid
 class SubsetFit:
     result: Result
     combiner: Combiner
-    assessment: Assessment
-
-
-def held_out_of(tally: Tally) -> HeldOut | None:
-    ensemble, mean, best_member, constant = tally.means.tolist()
-    if not tally.weight:
-        return None
-    return HeldOut(
-        ensemble=ensemble, mean=mean, best_member=best_member, constant=optional(constant)
-    )
+    in_sample: Tally
 
 
 def stored_result(fitter: Fitter, fitted: Fitted, assessment: Assessment) -> Result:
@@ -55,7 +47,7 @@ def stored_result(fitter: Fitter, fitted: Fitted, assessment: Assessment) -> Res
         rows_used=int(np.count_nonzero(whole.admitted.any(axis=0))),
         loss=optional(loss),
         optimality_gap=fitted.gap,
-        held_out=held_out_of(assessment.held_out),
+        held_out=None,
         members=members,
         intercept=stored.intercept,
         state=stored.state,
@@ -75,7 +67,7 @@ def stored_combiner(record: FitRecord, result: Result) -> Stored:
 
 def pooled_result(groups: Sequence[SubsetFit], order: Sequence[str], rows_used: int) -> Result:
     """Losses over all groups' rows, and each member's average weight."""
-    sizes = np.array([group.assessment.in_sample.weight for group in groups])
+    sizes = np.array([group.in_sample.weight for group in groups])
     sizes = sizes / sizes.sum() if sizes.any() else np.full(sizes.size, 1 / sizes.size)
     appearances: dict[str, list[tuple[float, float, float]]] = {}
     for group, size in zip(groups, sizes.tolist(), strict=True):
@@ -89,10 +81,12 @@ def pooled_result(groups: Sequence[SubsetFit], order: Sequence[str], rows_used: 
     gaps = [group.result.optimality_gap for group in groups]
     return Result(
         rows_used=rows_used,
-        loss=optional(total((group.assessment.in_sample for group in groups), 2).means[0]),
+        loss=optional(total((group.in_sample for group in groups), 2).means[0]),
         optimality_gap=max((gap for gap in gaps if gap is not None), default=None),
-        held_out=held_out_of(
-            total((group.assessment.held_out for group in groups), len(CONTENDERS))
-        ),
+        held_out=None,
         members=tuple(members),
     )
+
+
+def with_comparison(result: Result, found: Comparison | None) -> Result:
+    return replace(result, held_out=HeldOut.of(found), comparison=found)

@@ -20,7 +20,7 @@ class DensityMethod(Method):
     def weigh(self, problem: Problem, lpd: Floats, counts: Floats) -> Floats:
         """Weights (n_members,), or draws of them (n_members, n_draws).
 
-        lpd: (n_members, n_entries). counts: each entry's row weight.
+        lpd: (n_members, n_entries). counts: how many observations each entry is.
         """
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
@@ -29,7 +29,7 @@ class DensityMethod(Method):
     def _fit_one(self, problem: Problem, admitted: Bools) -> Fitted:
         data, members = problem.data, problem.by_name
         lpd = data.values.swapaxes(0, 1)[members][:, admitted]
-        found = self.weigh(problem, lpd, data.weigh(admitted)[admitted])[np.argsort(members)]
+        found = self.weigh(problem, lpd, data.observations(admitted)[admitted])[np.argsort(members)]
         draws = found if found.ndim == 2 else None
         weights = found if draws is None else draws.mean(axis=1)
         named = dict(zip(problem.members, weights.tolist(), strict=True))

@@ -74,3 +74,8 @@ def method_of(record: FitRecord) -> Method:
             fix="Upgrade prospicio.",
         )
     return METHODS[name]
+
+
+def learns_from_rows(fit: FitRecord) -> bool:
+    """If not, its loss on the rows that it was made on is as honest as any."""
+    return method_of(fit).learns is not None or fit.options.removes_members

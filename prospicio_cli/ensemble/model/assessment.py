@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.stats.arrays import Floats
-
-RIVALS = ("mean", "best_member", "constant")
-CONTENDERS = ("ensemble", *RIVALS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +38,7 @@ class Assessment:
 
     member_loss: Floats
     in_sample: Tally  # The ensemble, then the best constant.
-    # The CONTENDERS; of no weight if no fold could be held out.
-    held_out: Tally = field(default_factory=lambda: total((), len(CONTENDERS)))
+    held_out: HeldOutRows | None = None
     removal_cost: Floats | None = None
     twins: Sequence[list[int]] = ()
     near_duplicates: dict[int, int] = field(default_factory=dict)

@@ -40,11 +40,21 @@ class BaggableMethod(Method):
 
 
 def _bootstrap(problem: Problem, admitted: Bools) -> Iterator[Counts]:
-    """Resamples the side's rows, or its whole groups if there are any."""
+    """Resamples the side's rows, or its whole groups if there are any. Repeats add no draws."""
     data, rows = problem.data, np.flatnonzero(any_along(admitted, 0))
-    units = np.arange(rows.size) if data.groups is None else dense(data.groups[rows])
+    together = data.origins if data.groups is None else data.groups
+    units = np.arange(rows.size) if together is None else dense(together[rows])
     n_units, rng = int(units.max()) + 1, np.random.default_rng(problem.context.seed)
+    n_repeats = data.n_repeats(rows) if together is None else 1
+    sizes = None
+    if data.row_counts is not None and data.groups is None:
+        sizes = np.bincount(units, data.row_counts[rows]) / np.bincount(units)
     while True:
-        counts = np.zeros(data.n_rows, dtype=np.uint8)
-        counts[rows] = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
-        yield admitted * counts
+        times = np.zeros(data.n_rows, dtype=np.uint8 if sizes is None else np.float64)
+        if sizes is None:
+            drawn = rng.integers(n_units, size=max(n_units // n_repeats, 1))
+            times[rows] = np.bincount(drawn, minlength=n_units)[units]
+        else:  # The row weights hold the counts already.
+            total = max(round(sizes.sum() / n_repeats), 1)
+            times[rows] = (rng.multinomial(total, sizes / sizes.sum()) / sizes)[units]
+        yield np.asarray(admitted * times)

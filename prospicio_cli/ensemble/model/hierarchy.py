@@ -32,7 +32,7 @@ class Hierarchy:
     sampling: Sampling
     diagnostics: Diagnostics
     coefficients: tuple[Coefficient, ...]  # Without the reference member's.
-    elpd: float  # PSIS-LOO, summed over the rows.
+    elpd: float  # Summed over the rows, each left out with its fold or group, or else alone.
     elpd_gain: float  # Over the same model without covariates.
     elpd_gain_se: float
     n_draws: int

@@ -79,7 +79,7 @@ class Method(ABC):
     learns: ClassVar[str | None] = "weights"
     ranks_members: ClassVar[bool] = False  # Whether it needs the members' scores.
     needs_covariates: ClassVar[bool] = False
-    assesses_itself: ClassVar[bool] = False  # If so, no fold is held out.
+    assesses_itself: ClassVar[bool] = False  # If so, it holds out the folds itself.
     loss_remark: ClassVar[str | None] = None  # For people, beside its losses.
 
     def suits(self, response: Response) -> bool:

@@ -5,9 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.ensemble.model.verdicts import CONSTANT, MEAN, PICKED
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.reading import Layout
+from prospicio_cli.stats.base.sketch import RowSketch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +43,18 @@ class HeldOut:
     best_member: float
     constant: float | None
 
+    @classmethod
+    def of(cls, found: Comparison | None) -> "HeldOut | None":
+        if found is None or MEAN not in found.rivals:
+            return None
+        losses = {name: own.loss for name, own in found.rivals.items()}
+        return cls(
+            ensemble=found.loss,
+            mean=losses[MEAN],
+            best_member=losses[PICKED],
+            constant=losses.get(CONSTANT),
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
@@ -50,6 +65,7 @@ class Result:
     members: tuple[MemberFit, ...]  # Eligible members only.
     intercept: float | None = None  # If the weights are a regression's coefficients.
     state: dict[str, Any] | None = None  # Whatever else the method's combiner stores.
+    comparison: Comparison | None = None  # On the held-out rows.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +106,7 @@ class FitRecord:
     scheme: str | None = None  # If `validate` worked out the overall held-out losses.
     hierarchy: Hierarchy | None = None  # If so, `overall` holds the average weights.
     seen: dict[str, Seen] = field(default_factory=dict)  # By member.
+    fitted_rows: RowSketch | None = None
 
     @property
     def is_regression(self) -> bool:

@@ -1,6 +1,6 @@
 """What an ensemble is fitted on, and its subsets that each get weights of their own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from prospicio_cli.settings.reading import Layout
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.labels import natural_order
 from prospicio_cli.stats.base.predictions import Predictions, find_extremes
+from prospicio_cli.stats.comparison.entries import ScoredEntries
 from prospicio_cli.stats.folds.folds import rows_by_code
 from prospicio_cli.stats.scores.cells import Cells, Scorer
 from prospicio_cli.stats.scores.metrics import Metric
@@ -54,6 +55,10 @@ class LabelledPredictions:
     def extremes(self) -> tuple[Floats, Floats]:
         return find_extremes(self.data.values)
 
+    def place(self, row: int) -> str:
+        """Names a row, for a message."""
+        return f"row {row + 1}"
+
     def subsets(self) -> Iterator[Subset]:
         """Each is copied only when it is reached."""
         data = self.data
@@ -65,11 +70,8 @@ class LabelledPredictions:
             members=np.arange(len(data.members)),
         )
         if self.by is not None:
-            codes, labels = self.by
-            pairs = zip(labels, rows_by_code(codes + 1, len(labels) + 1)[1:], strict=True)
-            for label, rows in sorted(pairs, key=lambda pair: natural_order(pair[0])):
-                if rows.size:
-                    yield replace(every, label=label, data=data.take(rows), rows=rows)
+            for label, rows in rows_by_label(*self.by):
+                yield replace(every, label=label, data=data.take(rows), rows=rows)
         elif self.by_variable:
             for v, name in enumerate(data.variables):
                 one = data.with_variable(v)
@@ -110,3 +112,20 @@ class Training:
     def scorer(self, subset: Subset, cells: Cells, metric: Metric) -> Scorer:
         scores = None if self.scores is None else self.scores[subset.variables][..., subset.members]
         return Scorer(cells, metric, scores)
+
+
+def rows_by_label(codes: Ints, labels: Sequence[str]) -> list[tuple[str, Ints]]:
+    """The labels that have rows, in order. codes: each row's position in them, or -1."""
+    pairs = zip(labels, rows_by_code(codes + 1, len(labels) + 1)[1:], strict=True)
+    return sorted((pair for pair in pairs if pair[1].size), key=lambda pair: natural_order(pair[0]))
+
+
+def sections(
+    entries: ScoredEntries, by: tuple[Ints, list[str]] | None
+) -> Iterator[tuple[str, ScoredEntries]]:
+    """The entries of each label, or without labels of each response, where there are any."""
+    if by is None:
+        found = ((name, entries.with_variable(v)) for v, name in enumerate(entries.data.variables))
+    else:
+        found = ((label, entries.take(rows)) for label, rows in rows_by_label(*by))
+    return ((label, own) for label, own in found if own.n_rows)

@@ -1,10 +1,9 @@
-"""What a validation found, and its verdict."""
+"""What a validation found."""
 
 from dataclasses import dataclass
 
-from prospicio_cli.ensemble.model.record import HeldOut
+from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.settings.validation import REFITTING_SCHEMES, Setting
-from prospicio_cli.stats.diagnostics.differences import Difference
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,45 +18,31 @@ class Findings:
     scheme: str
     loss_name: str
     n_trials: int
-    rows_checked: int
-    held_out: HeldOut
-    differences: dict[str, Difference]
-    clusters: str
+    overall: Comparison
+    groups: dict[str, Comparison]  # Under `by`.
     grid: list[Tried]
     chosen: Setting
 
     @property
-    def is_gain(self) -> bool:
-        best, constant = self.differences["best_member"], self.differences.get("constant")
-        return best.is_gain and (constant is None or constant.is_gain)
-
-    @property
-    def verdict(self) -> str:
-        best, constant = self.differences["best_member"], self.differences.get("constant")
-        if constant and not constant.is_gain:
-            return "No gain shown: the ensemble is not clearly better than predicting a constant."
-        if best.is_loss:
-            return "No gain: the ensemble is clearly worse than the best member. Use that member."
-        if not best.is_gain:
-            return (
-                "No gain shown: the ensemble and the best member are too close to tell apart. "
-                "The member alone is simpler."
-            )
-        verdict = "Gain: the ensemble clearly beats the best member"
-        verdict += " and a constant." if constant else "."
-        return verdict + " The plain mean is better still." * self.differences["mean"].is_loss
-
-    @property
     def caveats(self) -> list[str]:
-        caveats = []
-        if self.scheme not in (*REFITTING_SCHEMES, "time"):
-            caveats.append(
-                "The members that predicted the fitting rows had seen the checking rows, which is "
-                "slightly optimistic. The scheme nested, which refits the members, avoids that."
-            )
+        caveats = scheme_caveats(self.scheme)
         if len(self.grid) > 1:
             caveats.append(
                 "The lowest loss in the grid is optimistic, being picked after the fact. The "
                 "ensemble's is not: its setting was chosen inside each fitting side."
             )
+        if len(self.groups) > 1:
+            caveats.append(
+                "Each group's verdict stands alone, so among many groups a few gains may be chance."
+            )
         return caveats
+
+
+def scheme_caveats(scheme: str | None, *, is_ordered: bool = False) -> list[str]:
+    """scheme: None for the held-out folds of a plain fit."""
+    if scheme in (*REFITTING_SCHEMES, "time") or is_ordered:
+        return []
+    return [
+        "The members that predicted the fitting rows had seen the checking rows, which is "
+        "slightly optimistic. The scheme nested, which refits the members, avoids that."
+    ]

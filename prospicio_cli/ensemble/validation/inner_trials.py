@@ -1,14 +1,14 @@
 """The trials inside one fitting side, on which a setting is chosen."""
 
 import hashlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
 from prospicio_cli.ensemble.validation.splitter import Splitter
 from prospicio_cli.stats.arrays import Bools
-from prospicio_cli.stats.folds.folds import Folds, make_splits
+from prospicio_cli.stats.folds.folds import make_splits, merged_splits
 
 # More unordered folds than this are held out several at a time, or K folds would cost K^2 fits.
 MOST_INNER_TRIALS = 10
@@ -37,20 +37,10 @@ def inner_trials(
     digests = b"".join(hashlib.sha256(rows[own].data).digest() for own in folds.rows_by_fold())
     of_fold = np.frombuffer(digests, np.uint8).reshape(len(folds.labels), -1)
     trials: dict[Hashable, Trial] = {}
-    for train, test in _sides(folds, splitter.gap):
+    for train, test in merged_splits(
+        folds, splitter.gap, None if folds.ordered else MOST_INNER_TRIALS
+    ):
         key = origin, *(hashlib.sha256(of_fold[one].data).digest() for one in (train, test))
         label = f"{prefix}fold {folds.labels[test.argmax()]}"
         trials[key] = Trial(label, taking(train), taking(test))
     return trials
-
-
-def _sides(folds: Folds, gap: int) -> Iterator[tuple[Bools, Bools]]:
-    """The folds to fit on and those to check on, for each trial."""
-    size, blocks = len(folds.labels), dict[Hashable, tuple[Bools, Bools]]()
-    for turn, split in enumerate(make_splits(folds, gap=gap)):
-        repeat = split.test // (folds.per_repeat or size)
-        block = turn if folds.ordered else (repeat, turn % MOST_INNER_TRIALS)
-        train, test = blocks.setdefault(block, (np.ones(size, bool), np.zeros(size, bool)))
-        train &= split.train
-        test[split.test] = True
-    return iter(blocks.values())

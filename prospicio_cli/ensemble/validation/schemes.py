@@ -34,6 +34,7 @@ class SampleOrder:
 class TrialPlan:
     trials: list[Trial]
     final: Sample  # What the final combiner is fitted on.
+    checked: Sample | None = None  # What holds the trials' checking rows, if `final` does not.
 
 
 # Takes orders, and the rows on which members are fitted to predict new data.
@@ -120,7 +121,9 @@ def plan_with_members(
             labels.append(split.label)
     final, *samples = run(orders, rows)
     sides = [lambda sample=sample: sample for sample in samples]
-    return TrialPlan(list(map(Trial, labels, sides[::2], sides[1::2])), final)
+    # The outer folds of the other schemes are those of `final`, with the same predictions.
+    checked = samples[-1] if scheme == "holdout-oof" and samples else None
+    return TrialPlan(list(map(Trial, labels, sides[::2], sides[1::2])), final, checked)
 
 
 def no_trials() -> InputError:

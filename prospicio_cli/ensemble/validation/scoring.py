@@ -1,15 +1,15 @@
 """Scores candidates on trials, choosing among them on each trial's fitting sample alone."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from operator import call
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.held_out import Referee
-from prospicio_cli.ensemble.model.assessment import RIVALS
-from prospicio_cli.ensemble.model.losses import member_losses
+from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.losses import member_losses, weighted_losses
 from prospicio_cli.ensemble.validation.candidates import (
     Candidate,
     Combined,
@@ -25,12 +25,11 @@ from prospicio_cli.stats.scores.cells import varying_responses
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checked:
-    """One trial. The contenders are the candidates, then the mean, best member and constant."""
+    """One trial. All candidates are scored on the entries that every one of them predicts."""
 
     rows: Ints
-    weights: Floats  # (n_rows,), summed over the responses that count.
-    losses: Floats  # (n_contenders, n_rows), weighted and summed likewise.
-    predictions: Floats  # (n_candidates, n_outputs, n_rows)
+    totals: Floats  # (n_candidates,): their weighted losses, summed.
+    candidates: list[HeldOutRows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,19 +60,17 @@ class Checker:
             distinct |= {key: trial for key, trial in inner.items() if key not in distinct}
         losses = {}
         for key, check in zip(distinct, self.check(list(distinct.values())), strict=True):
-            losses[key] = check.losses[: len(self.candidates)].sum(axis=1)
+            losses[key] = check.totals
             advance(1 / len(distinct))
         return [int(sum((losses[key] for key in own), np.zeros(1)).argmin()) for own in keys]
 
     def _score(self, trial: Trial, combined: Sequence[Combined]) -> Checked:
         checking, training = trial.checking(), self.base.recipe.training
-        size, n_outputs = checking.rows.size, len(training.whole.data.outputs)
-        checked = Checked(
-            rows=checking.rows,
-            weights=np.zeros(size),
-            losses=np.zeros((len(combined) + len(RIVALS), size)),
-            predictions=np.full((len(combined), n_outputs, size), np.nan),
+        shape, whole = (len(training.whole.data.variables), checking.rows.size), training.whole.data
+        scored = HeldOutRows(
+            np.full((shape[0] * whole.width, shape[1]), np.nan), np.zeros(shape, bool)
         )
+        predictions, totals = np.repeat([scored.blend], len(combined), 0), np.zeros(len(combined))
         for known, new in paired_subsets(trial.fitting(), checking):
             if any(new.label not in one for one in combined):
                 continue
@@ -83,13 +80,20 @@ class Checker:
             referee = Referee(known.data, side, fitter.eligible_names(side), own_losses)
             blends = np.stack([one[new.label] for one in combined])
             shown = np.repeat(data.present & referee.knows[:, None], data.width, axis=0)
-            checked.predictions[:, new.outputs][..., at] = np.where(shown, blends, np.nan)
+            predictions[:, new.outputs][..., at] = np.where(shown, blends, np.nan)
             scorable = referee.knows
             if training.auto_cells:
                 scorable = scorable & varying_responses(data) & varying_responses(known.data)
             for variable in np.flatnonzero(scorable).tolist():
-                own = list(blends[:, data.outputs_of(variable)])
-                losses, weights = referee.losses(data.with_variable(variable), variable, own)
-                checked.losses[:, at] += losses
-                checked.weights[at] += weights
-        return checked
+                own, of_each = (
+                    data.with_variable(variable),
+                    list(blends[:, data.outputs_of(variable)]),
+                )
+                judged = referee.judge(own, variable, np.sum(of_each, axis=0))
+                place = new.variables.start + variable
+                scored.include(judged, slice(place, place + 1), at)
+                totals += weighted_losses(own, 0, slice(None), own.present, of_each, [])[0].sum(
+                    axis=1
+                )
+        candidates = [replace(scored, blend=own) for own in predictions]
+        return Checked(rows=checking.rows, totals=totals, candidates=candidates)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.ensemble.model.context import FitContext
-from prospicio_cli.ensemble.model.training import Subset, Training
+from prospicio_cli.ensemble.model.training import LabelledPredictions, Subset, Training
 from prospicio_cli.ensemble.validation.samples import Sample
 from prospicio_cli.ensemble.validation.schemes import TrialPlan, plan_on_predictions, settle_scheme
 from prospicio_cli.ensemble.validation.splitter import Splitter
@@ -14,7 +14,6 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.validation import ValidationOptions
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.folds.folds import Folds
 from prospicio_cli.stats.folds.making import FoldDealer
 
@@ -25,6 +24,8 @@ class Study:
     plan: TrialPlan
     splitter: Splitter
     training: Training  # What the final combiner is fitted on.
+    checked: LabelledPredictions  # The members' predictions of every row that a trial checks.
+    checked_rows: Ints  # The row of the table for each of those, rising.
 
 
 def study_predictions(
@@ -37,10 +38,6 @@ def study_predictions(
     """id_order: gives the rows in an order that does not depend on the input's."""
     whole = training.whole.data
     subsets = [_admitted_only(subset, training) for subset in training.subsets()]
-    if _divides_groups(whole) and asked.scheme != "period":
-        context.journal.warn("The combiner is checked on new folds, which keep the groups whole.")
-        whole = replace(whole, folds=None)
-        subsets = [replace(one, data=replace(one.data, folds=None)) for one in subsets]
     used = np.flatnonzero(np.bincount(np.concatenate([subset.rows for subset in subsets])))
     strata = np.nan_to_num(whole.truth[0]).astype(np.intp) if whole.response.has_classes else None
     dealer = FoldDealer(id_order=id_order, strata=strata, groups=whole.groups)
@@ -64,13 +61,14 @@ def study_predictions(
     scheme = settle_scheme(asked, splitter, refits=False)
     oof = Sample(rows=used, subsets=subsets, folds=whole.folds and whole.folds.take(used))
     plan = plan_on_predictions(scheme, oof, splitter, asked)
-    return Study(scheme=scheme, plan=plan, splitter=splitter, training=training)
-
-
-def _divides_groups(data: Predictions) -> bool:
-    if data.folds is None or data.groups is None:
-        return False
-    return data.folds.row_of_divided_group(data.groups) is not None
+    return Study(
+        scheme=scheme,
+        plan=plan,
+        splitter=splitter,
+        training=training,
+        checked=training.whole,
+        checked_rows=np.arange(whole.n_rows),
+    )
 
 
 def _admitted_only(subset: Subset, training: Training) -> Subset:

@@ -17,6 +17,7 @@ from prospicio_cli.files.roles.roles import (
     ID_NAME,
     KEPT,
     USUAL_NAMES,
+    WEIGHT_ROLES,
     find_column,
     is_row_label,
     named_for,
@@ -109,7 +110,7 @@ class Table:
         ]
         tails = {head_and_tail(c)[1] for one in inputs.predictions for c in one.columns}
         # Covariates and groups may well be ids. Row labels may be, and are nothing else.
-        roles = {c for role in ("target", "value", "row_weight", *FOLD_ROLES) for c in of(role)}
+        roles = {c for role in ("target", "value", *WEIGHT_ROLES, *FOLD_ROLES) for c in of(role)}
         self._others = [
             c
             for c in columns
@@ -119,7 +120,7 @@ class Table:
         # Predictions must be left over: two in a wide table on its own, else one. So must a target.
         is_side = source not in inputs.predictions
         self._is_wide = inputs.is_one_table and not (is_side or is_data or self.within)
-        known = of("group") + of("row_weight") + self.within
+        known = of("group") + of("row_weight") + of("row_count") + self.within
         if not is_side:
             known += of("fold") + of("time_fold")
             # Where the truth is elsewhere, a member may name its predictions after the target.

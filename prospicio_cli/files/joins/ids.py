@@ -7,7 +7,6 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.roles.hubs import is_hub
@@ -16,11 +15,9 @@ from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.base.sketch import Hashes, mixed
 from prospicio_cli.stats.parallel import row_blocks
 
-Hashes = NDArray[np.uint64]
-
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 _LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(9)], dtype=np.uint64)
 
 
@@ -54,9 +51,7 @@ class Ids:
         hashes = np.zeros(len(self), dtype=np.uint64)
         for part in self.parts.values():
             if pa.types.is_integer(part.type):
-                hashes = _mixed(
-                    hashes, arrow.to_numpy(part.cast(pa.int64(), safe=False), np.uint64)
-                )
+                hashes = mixed(hashes, arrow.to_numpy(part.cast(pa.int64(), safe=False), np.uint64))
                 continue
             text = part if part.type == pa.string() else arrow.as_text(part)
             for rows in row_blocks(len(self), 1):
@@ -74,13 +69,7 @@ def _mix_in_text(hashes: Hashes, text: Column) -> None:
         rows = slice(None) if lengths.min() > start else np.flatnonzero(lengths > start)
         word = words[starts[rows] + start]
         word &= _LOW_BYTES.take(lengths[rows] - start, mode="clip")
-        hashes[rows] = _mixed(hashes[rows], word)
-
-
-def _mixed(hashes: Hashes, words: Hashes) -> Hashes:
-    product = (hashes ^ words) * _ODD
-    mixed: Hashes = product ^ (product >> np.uint64(29))
-    return mixed
+        hashes[rows] = mixed(hashes[rows], word)
 
 
 def read_ids(frame: Frame, columns: dict[str, str]) -> Ids | None:

@@ -6,7 +6,8 @@ import weakref
 
 import numpy as np
 
-from prospicio_cli.files.joins.ids import Hashes, Ids, repeated_hashes, rising_ends
+from prospicio_cli.files.joins.ids import Ids, repeated_hashes, rising_ends
+from prospicio_cli.stats.base.sketch import Hashes
 
 
 class RepeatWatch:

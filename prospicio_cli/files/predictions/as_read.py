@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from prospicio_cli.ensemble.model.training import LabelledPredictions
 from prospicio_cli.files.predictions.matrix import Matrix
 from prospicio_cli.files.values.targets import Targets
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PredictionsAsRead(LabelledPredictions):
     """Predictions as read: gaps are still NaN, and a row without a fold has -1."""
 
+    score_by: tuple[Ints, list[str]] | None  # As `by` is.
     matrix: Matrix
     targets: Targets | None
     group_labels: Sequence[str]
@@ -20,3 +21,6 @@ class PredictionsAsRead(LabelledPredictions):
 
     def extremes(self) -> tuple[Floats, Floats]:
         return self.matrix.extremes
+
+    def place(self, row: int) -> str:
+        return self.matrix.place(row)

@@ -17,7 +17,11 @@ from prospicio_cli.stats.base.predictions import Predictions, find_gaps, find_pr
 
 
 def complete_subsets(
-    read: PredictionsAsRead, missing: Missing | None, cells: Bools | None, journal: Journal
+    read: PredictionsAsRead,
+    missing: Missing | None,
+    cells: Bools | None,
+    journal: Journal,
+    fewest_members: int,
 ) -> Iterator[Subset]:
     """cells: (n_variables, n_folds); gaps in the cells that it does not admit do not matter."""
     if read.by is not None and (loose := read.by[0] < 0).any():
@@ -30,7 +34,9 @@ def complete_subsets(
             journal.warn(f"No member predicts group {subset.label!r}, so it is left out.")
         else:
             own = None if cells is None else cells[subset.variables]
-            yield _completed(read, subset, missing, own, journal)
+            subset = _completed(read, subset, missing, own, journal)
+            _require_enough(read, subset, fewest_members)
+            yield subset if subset.data.present.all() else _without_absent(subset)
 
 
 def _completed(
@@ -51,9 +57,7 @@ def _completed(
         refuse_gaps(lacking, what, place, missing, is_label=what in ("group", "level"))
         report_left_out(int(lacking.sum()), f"a {what}", journal, subset.where)
         present &= ~absent & ~lacking
-    subset = replace(subset, data=replace(data, present=present), members=np.flatnonzero(kept))
-    _require_enough(read, subset)
-    return subset if present.all() else _without_absent(subset)
+    return replace(subset, data=replace(data, present=present), members=np.flatnonzero(kept))
 
 
 def _predicted(
@@ -117,6 +121,10 @@ def _absences(
         yield "fold", data.folds.of_row < 0, of_row
     if data.groups is not None:
         yield "group", data.groups < 0, of_row
+    if read.score_by is not None:
+        yield f"value of {read.layout.score_by!r}", read.score_by[0][subset.rows] < 0, of_row
+    if data.row_counts is not None:
+        yield "row count", np.isnan(data.row_counts), of_row
     if data.row_weights is not None:
         yield "row weight", np.isnan(data.row_weights), of_row
     if data.response.is_log_density and data.members and np.isneginf(data.values[:, 0]).any():
@@ -136,17 +144,18 @@ def _without_absent(subset: Subset) -> Subset:
     return replace(subset, data=data, rows=subset.rows[rows])
 
 
-def _require_enough(read: PredictionsAsRead, subset: Subset) -> None:
+def _require_enough(read: PredictionsAsRead, subset: Subset, fewest_members: int) -> None:
     name, members = read.matrix.files[0].frame.source.name, subset.data.members
-    if len(members) < 2:
+    if len(members) < fewest_members:
+        needed = "an ensemble needs two members" if fewest_members > 1 else "a member is needed"
         raise InputError(
-            f"{name}: an ensemble needs two members, and there is "
+            f"{name}: {needed}, and there is "
             f"{'only ' + listed(members) if members else 'none'}{subset.where}.",
             fix=f"Give more files or columns, or check {option('use')}, {option('drop')}, "
             f"{option('value')} and {option('missing')}.",
         )
     if not subset.data.present.any():
         raise InputError(
-            f"{name}: no row is left to fit on{subset.where}.",
+            f"{name}: no row is left to use{subset.where}.",
             fix="Check that the files share ids, and hold predictions, targets and weights.",
         )

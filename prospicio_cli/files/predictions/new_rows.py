@@ -8,7 +8,7 @@ import numpy as np
 from prospicio_cli.ensemble.fitting.predictor import NewPredictions
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.finding_ids import find_shared_ids
-from prospicio_cli.files.joins.ids import Hashes, Ids, read_ids
+from prospicio_cli.files.joins.ids import Ids, read_ids
 from prospicio_cli.files.joins.merging import role_labels
 from prospicio_cli.files.joins.repeat_watch import RepeatWatch
 from prospicio_cli.files.joins.rows import written_ids
@@ -56,6 +56,7 @@ from prospicio_cli.stats.arrays import Bools
 from prospicio_cli.stats.base.covariates import Covariates
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.base.sketch import Hashes
 from prospicio_cli.stats.hstack.coding import Coding
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.files.joins.finding_ids import find_shared_ids
+from prospicio_cli.files.joins.ids import encode_ids
 from prospicio_cli.files.joins.merging import merge, role_labels
-from prospicio_cli.files.joins.rows import JoinedFile, Rows
+from prospicio_cli.files.joins.rows import REPEAT, JoinedFile, Rows
 from prospicio_cli.files.joins.side_files import (
     attach_covariates,
     read_side_file,
@@ -31,7 +32,7 @@ from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
 from prospicio_cli.files.predictions.responses import observe, observe_lpd
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.picker import MemberPicker
-from prospicio_cli.files.roles.roles import FOLD_ROLES, ROLES, USUAL_NAMES, Roles
+from prospicio_cli.files.roles.roles import FOLD_ROLES, ROLES, USUAL_NAMES, WEIGHT_ROLES, Roles
 from prospicio_cli.files.tables.arrow import TOLERANCE
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.memory import release_memory
@@ -49,9 +50,10 @@ from prospicio_cli.files.values.targets import Targets, targets_in_predictions, 
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import option
-from prospicio_cli.settings.reading import InputOptions
+from prospicio_cli.settings.reading import InputOptions, Layout
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.base.row_weights import combined_weights
 
 
 def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> PredictionsAsRead:
@@ -80,6 +82,9 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
     journal.note(describe_response(observed.response, observed.classes, reading))
     if folds and folds.ordered:
         journal.note(describe_time_order(folds.labels))
+    roles, known_labels = [one.roles for one in joined], list(fitted.combiners if fitted else ())
+    layout = layout_used(roles, reading.layout)
+    weights, counts = (_weights(rows, joined, role) for role in WEIGHT_ROLES)
     data = Predictions(
         response=observed.response,
         members=matrix.placement.members,
@@ -88,23 +93,29 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
         values=matrix.values,
         truth=observed.truth,
         present=np.ones(observed.truth.shape, dtype=bool),
-        row_weights=_row_weights(rows, joined),
+        row_weights=combined_weights(weights, counts),
+        row_counts=counts,
         folds=folds,
         groups=groups[0] if groups else None,
+        origins=_origins(rows, layout),
         covariates=read_covariates(rows, joined, reading.layout, fitted.coding if fitted else None),
     )
-    roles, known_labels = [one.roles for one in joined], list(fitted.combiners if fitted else ())
     read = PredictionsAsRead(
         data=data,
         classes=observed.classes,
-        layout=layout_used(roles, reading.layout),
+        layout=layout,
         by=None if inputs.is_by_variable(roles) else role_labels(rows, joined, "by", known_labels),
+        score_by=None
+        if inputs.is_by_variable(roles, "score_by")
+        else role_labels(rows, joined, "score_by"),
         matrix=matrix,
         targets=observed.targets,
         group_labels=groups[1] if groups else (),
         fold_source=fold_files[0].frame.source.name if fold_files else "",
     )
     vouched = {*reading.use, *(fitted.record.members if fitted else ())}
+    if len(data.members) == 1:  # There is nothing else that it could be.
+        vouched.update(data.members)
     check_training(read, reading, vouched, journal)
     release_memory()
     return read
@@ -158,15 +169,22 @@ def _repeat_of(reading: InputOptions) -> Callable[[PredictionFile], Ints]:
     return repeats
 
 
-def _row_weights(rows: Rows, joined: Sequence[JoinedFile]) -> Floats | None:
+def _weights(rows: Rows, joined: Sequence[JoinedFile], role: str) -> Floats | None:
     columns = [
-        (one, column, check_row_weights(one.frame, column))
+        (one, column, check_row_weights(one.frame, column, role))
         for one in joined
-        for column in one.roles.columns(["row_weight"])
+        for column in one.roles.columns([role])
     ]
-    return (
-        merge(rows, columns, "row weight", "Make the files agree.", TOLERANCE) if columns else None
-    )
+    what = role.replace("_", " ")
+    return merge(rows, columns, what, "Make the files agree.", TOLERANCE) if columns else None
+
+
+def _origins(rows: Rows, layout: Layout) -> Ints | None:
+    """Row labels do not say which rows are repeats of one another."""
+    if rows.keys is None or REPEAT not in rows.keys.parts or not layout.id:
+        return None
+    codes, distinct = encode_ids(rows.keys.only([n for n in rows.keys.parts if n != REPEAT]))
+    return codes if distinct.size < rows.count else None
 
 
 def report_roles(

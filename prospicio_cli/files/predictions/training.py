@@ -18,6 +18,8 @@ from prospicio_cli.settings.reading import InputOptions, Scoring
 
 
 class TrainingInputs(Inputs):
+    fewest_members = 2
+
     def __init__(
         self,
         reading: InputOptions,
@@ -28,8 +30,8 @@ class TrainingInputs(Inputs):
     ) -> None:
         if reading.missing == "rescale":
             raise InputError(
-                f"{option('missing', 'rescale')} is for predict and spread: weights cannot be "
-                "fitted on gaps.",
+                f"{option('missing', 'rescale')} is for predict and spread: nothing is fitted "
+                "or scored on gaps.",
                 fix=f"Use {option('missing', 'drop-rows')} or {option('missing', 'drop-members')}.",
             )
         super().__init__(reading, journal, fitted_members=fitted_members, held=held)
@@ -56,7 +58,9 @@ def read_training(inputs: TrainingInputs, fitted: Ensemble | None = None) -> tup
     cells = read_cells(inputs.cells, read.data) if inputs.cells else None
     training = Training(
         whole=read,
-        subsets=lambda: complete_subsets(read, inputs.reading.missing, cells, inputs.journal),
+        subsets=lambda: complete_subsets(
+            read, inputs.reading.missing, cells, inputs.journal, inputs.fewest_members
+        ),
         reading=inputs.read_options(),
         listed_cells=cells,
         scores=read_scores(inputs.scores, read.data) if inputs.scores else None,

@@ -14,7 +14,7 @@ from prospicio_cli.stats.base.labels import as_label, places_among
 
 
 def default_features(rows: DataRows, groups: RowGroups | None) -> list[str]:
-    free = {*rows.roles.free, *(() if groups else rows.roles.columns(["group"]))}
+    free = {*rows.roles.free, *rows.roles.columns(["no_group"])}
     # A fold column that an option passed over is still no feature.
     columns = [c for c in rows.frame.raw if c in free and c.casefold() not in FOLD_ROLES]
     if groups is None:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.errors import InputError
 from prospicio_cli.files.raw_data.rows import DataRows
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.values.dates import describe_time_order
 from prospicio_cli.files.values.fold_file import join_fold_file
-from prospicio_cli.files.values.folds import read_folds
+from prospicio_cli.files.values.folds import read_folds, refuse_divided_group
 from prospicio_cli.files.values.labels import required_labels
 from prospicio_cli.stats.arrays import Ints
 from prospicio_cli.stats.folds.folds import Folds
@@ -35,15 +34,10 @@ def read_data_folds(data: DataRows, inputs: Inputs) -> tuple[list[Folds], RowGro
     codes, labels = required_labels(holder.frame, column, "group")
     of_row = np.full(len(data.frame), -1)
     of_row[holder.rows] = codes[holder.lines]
-    groups = RowGroups(of_row, labels)
+    where, fix = (
+        f"{holder.frame.source.name}: column {column!r}",
+        "Make the folds with prospicio folds --group.",
+    )
     for folds in repeats:
-        if (row := folds.row_of_divided_group(groups.of_row)) is not None:
-            problem = (
-                f"{holder.frame.source.name}: column {column!r}: the group "
-                f"{labels[groups.of_row[row]]!r} has rows in more than one fold"
-            )
-            if named or holder.frame is not data.frame:
-                raise InputError(f"{problem}.", fix="Make the folds with prospicio folds --group.")
-            inputs.journal.warn(f"{problem}, so that column is taken for an ordinary feature.")
-            return repeats, None
-    return repeats, groups
+        refuse_divided_group(folds, of_row, labels, where, fix, named=named)
+    return repeats, RowGroups(of_row, labels)

@@ -12,7 +12,7 @@ from prospicio_cli.files.raw_data.feature_types import read_feature
 from prospicio_cli.files.raw_data.reader import DataFile
 from prospicio_cli.files.raw_data.rows import DataRows
 from prospicio_cli.files.raw_data.table import Outcome, TrainingData
-from prospicio_cli.files.roles.roles import KEPT, require_column
+from prospicio_cli.files.roles.roles import KEPT, WEIGHT_ROLES, require_column
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame
@@ -99,8 +99,9 @@ def recorded(file: DataFile, gap: int | None) -> dict[str, str]:
     notes = {"response": outcome.response}
     if outcome.response == "binary":
         notes["positive"] = outcome.classes[-1]
-    if column := file.rows.roles.one("row_weight"):
-        notes["row_weight"] = KEPT + column.removeprefix(KEPT)
+    for role in WEIGHT_ROLES:
+        if column := file.rows.roles.one(role):
+            notes[role] = KEPT + column.removeprefix(KEPT)
     if gap:
         notes["gap"] = str(gap)
     if len(ids) > 1:

@@ -21,6 +21,7 @@ from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     FOLD_ROLES,
     KEPT,
+    WEIGHT_ROLES,
     Roles,
     assign_roles,
     find_column,
@@ -82,17 +83,19 @@ def read_data(
     rows = read_rows(source, _roles(source, reading), reading.where)
     outcome, truth = read_targets(rows, reading, classifiers)
     repeats, groups = read_data_folds(rows, inputs)
-    weight_column = rows.roles.one("row_weight")
-    weights = None if weight_column is None else check_row_weights(rows.frame, weight_column)
+    weights = {
+        role: check_row_weights(rows.frame, column, role)
+        for role in WEIGHT_ROLES
+        for column in rows.roles.columns([role])
+    }
     gaps = {f"target {name!r}": np.isnan(truth[i]) for i, name in enumerate(outcome.variables)}
-    if weights is not None:
-        gaps["row weight"] = np.isnan(weights)
+    gaps |= {role.replace("_", " "): np.isnan(values) for role, values in weights.items()}
     if repeats:
         where = f" in {inputs.folds.name}" if inputs.folds else ""
         gaps[f"fold{where}"] = np.any([folds.of_row < 0 for folds in repeats], axis=0)
     if not (kept := _complete(rows, gaps, inputs)).all():
         rows, truth = rows.keep(kept), truth[:, kept]
-        weights = None if weights is None else weights[kept]
+        weights = {role: values[kept] for role, values in weights.items()}
         repeats = [folds.take(np.flatnonzero(kept)) for folds in repeats]
         groups = groups and replace(groups, of_row=groups.of_row[kept])
 
@@ -108,8 +111,10 @@ def read_data(
         table=FeatureTable(keys=rows.keys, features=features),
         outcome=outcome,
         truth=truth,
-        row_weights=weights,
-        weight_name=weight_column or "weight",
+        row_weights=weights.get("row_weight"),
+        row_counts=weights.get("row_count"),
+        weight_name=rows.roles.one("row_weight") or TrainingData.weight_name,
+        count_name=rows.roles.one("row_count") or TrainingData.count_name,
         reserved=frozenset(features).difference(defaults),
         order=tuple(source.columns),
     )
@@ -133,7 +138,7 @@ def _roles(source: Source, reading: InputOptions) -> Roles:
             f"{source.name} has no target column; its columns are {listed(source.columns, 12)}.",
             fix="Name it with --target.",
         )
-    others = roles.columns(["id", "group", "row_weight", *FOLD_ROLES])
+    others = roles.columns(["id", "group", *WEIGHT_ROLES, *FOLD_ROLES])
     if shared := [column for column in roles.columns(["target"]) if column in others]:
         raise InputError(
             f"{source.name}: the target {shared[0]!r} has a second role, which would leak it.",

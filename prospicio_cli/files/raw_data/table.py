@@ -11,6 +11,7 @@ from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.stats.arrays import Floats, Ints
+from prospicio_cli.stats.base.row_weights import as_observations, combined_weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +63,10 @@ class TrainingData:
     table: FeatureTable
     outcome: Outcome
     truth: Floats  # (n_variables, n_rows); a class is its position in `outcome.classes`.
-    row_weights: Floats | None = None
+    row_weights: Floats | None = None  # As the user gave them.
+    row_counts: Floats | None = None
     weight_name: str = "weight"
+    count_name: str = "row_count"
     reserved: frozenset[str] = frozenset()  # Features only for a member that names them.
     order: tuple[str, ...] = ()  # Of the columns in the user's file, which commands get back.
 
@@ -71,12 +74,27 @@ class TrainingData:
     def default_features(self) -> tuple[str, ...]:
         return tuple(name for name in self.table.features if name not in self.reserved)
 
+    @property
+    def weight_columns(self) -> dict[str, Floats]:
+        named = {self.weight_name: self.row_weights, self.count_name: self.row_counts}
+        return {name: values for name, values in named.items() if values is not None}
+
+    @property
+    def sample_weights(self) -> Floats | None:
+        """For an estimator, whose penalty would otherwise depend on the unit of the weights."""
+        if self.row_weights is None:
+            return self.row_counts
+        combined = combined_weights(self.row_weights, self.row_counts)
+        assert combined is not None
+        return as_observations(combined, self.row_counts)
+
     def take(self, rows: Ints) -> "TrainingData":
         return replace(
             self,
             table=self.table.take(rows),
             truth=self.truth.take(rows, axis=-1),
             row_weights=None if self.row_weights is None else self.row_weights[rows],
+            row_counts=None if self.row_counts is None else self.row_counts[rows],
         )
 
 

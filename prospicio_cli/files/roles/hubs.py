@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from prospicio_cli.files.roles.member_files import path_parts
-from prospicio_cli.files.roles.roles import USUAL_NAMES, named_for
+from prospicio_cli.files.roles.roles import USUAL_NAMES, WEIGHT_ROLES, named_for
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.settings.reading import InputOptions
@@ -35,7 +35,7 @@ def with_hub_defaults(
     # Every other column says what is forecast.
     others = {OUTPUT_TYPE, _OUTPUT_ID, _ORACLE, "", *USUAL_NAMES["member"], *USUAL_NAMES["value"]}
     others.update(
-        *(named_for(layout, role) for role in ("member", "value", "target", "row_weight"))
+        *(named_for(layout, role) for role in ("member", "value", "target", *WEIGHT_ROLES))
     )
     has_oracle = not reading.lpd and _ORACLE in (truth.columns if truth else columns)
     quantiles = chosen == ("quantile",) and reading.response in (None, "quantile")

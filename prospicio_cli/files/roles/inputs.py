@@ -7,7 +7,14 @@ from pathlib import Path
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.roles.hubs import team_of, with_hub_defaults
 from prospicio_cli.files.roles.member_files import member_in_fit, paths_by_member, split_argument
-from prospicio_cli.files.roles.roles import ROLES, Roles, find_column, named_for, require_column
+from prospicio_cli.files.roles.roles import (
+    ROLES,
+    WEIGHT_ROLES,
+    Roles,
+    find_column,
+    named_for,
+    require_column,
+)
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.opening import chain_sources, open_source
 from prospicio_cli.files.tables.source import Source
@@ -85,8 +92,11 @@ class Inputs:
 
     def _with_recorded_columns(self) -> InputOptions:
         layout, columns = self.reading.layout, {c for one in self.predictions for c in one.columns}
-        if weights := [name for name in self.recorded("row_weight") if name in columns]:
-            layout = replace(layout, row_weight=layout.row_weight or weights[0])
+        named = [find_column(n, columns) for role in WEIGHT_ROLES for n in named_for(layout, role)]
+        for role in WEIGHT_ROLES:
+            unnamed = [name for name in self.recorded(role) if name in columns - {*named}]
+            if unnamed and not named_for(layout, role):
+                layout = replace(layout, **{role: unnamed[0]})  # type: ignore[arg-type]
         for parts in map(str.splitlines, self.recorded("id")):
             if not layout.id and all(find_column(part, columns) for part in parts):
                 layout = replace(layout, id=tuple(parts))
@@ -126,7 +136,7 @@ class Inputs:
         wanted = [("where", column) for column, _ in self.reading.where]
         wanted += [(role, name) for role in ROLES for name in named_for(layout, role)]
         for role, name in wanted:
-            if (role, name) == ("by", BY_VARIABLE):
+            if role in ("by", "score_by") and name == BY_VARIABLE:
                 continue
             sources = [self.truth] if role == "target" and self.truth else self.sources
             if role in ("member", "value", "variable") or (role == "id" and layout.id[1:]):
@@ -134,9 +144,9 @@ class Inputs:
             if all(find_column(name, source.columns) is None for source in sources[1:]):
                 require_column(sources[0], option(role), name)
 
-    def is_by_variable(self, roles: Sequence[Roles]) -> bool:
-        """Whether `--by` means one fit per response, and not one per value of a column."""
-        layout = self.reading.layout
-        if any(r.of("by") and r.one("by") == r.one("variable") for r in roles):
+    def is_by_variable(self, roles: Sequence[Roles], role: str = "by") -> bool:
+        """Whether `--by` means one part for each response, and not for each value of a column."""
+        if any(r.of(role) and r.one(role) == r.one("variable") for r in roles):
             return True
-        return layout.by == BY_VARIABLE and not any(r.of("by") for r in roles)
+        is_named = named_for(self.reading.layout, role) == (BY_VARIABLE,)
+        return is_named and not any(r.of(role) for r in roles)

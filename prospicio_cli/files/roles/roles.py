@@ -21,7 +21,8 @@ USUAL_NAMES = {
     "variable": ("variable",),
 }
 COVARIATE_ROLES = ("continuous", "discrete")
-ROLES = (*USUAL_NAMES, "row_weight", "by", *COVARIATE_ROLES)
+WEIGHT_ROLES = ("row_weight", "row_count")
+ROLES = (*USUAL_NAMES, *WEIGHT_ROLES, "by", "score_by", *COVARIATE_ROLES)
 FOLD_ROLES = ("fold", "time_fold")
 KEPT = "keep:"
 ID_NAME = re.compile(r"(?i)(^|[^a-z])(id|key|index|idx|row)$|(?-i:[a-z](Id|ID)$)")
@@ -114,9 +115,8 @@ def assign_roles(
     def usual(*sought: str) -> dict[str, str]:
         names = {name: role for role in sought if role not in settled for name in USUAL_NAMES[role]}
         # A column may split the fit or be a covariate, and still be the fold or the variable.
-        shared = (
-            [] if sought[0] not in ("fold", "variable") else roles.columns(["by", *COVARIATE_ROLES])
-        )
+        shareable = sought[0] in ("fold", "variable")
+        shared = roles.columns(["by", "score_by", *COVARIATE_ROLES] if shareable else ())
         columns = [c for c in (*roles.free, *shared) if _spelt(c) in names and c not in reserved]
         if len(columns) > 1:
             raise InputError(
@@ -127,7 +127,8 @@ def assign_roles(
 
     for sought in (("id",), ("target",), FOLD_ROLES, ("group",), ("member",)):
         for role, column in usual(*sought).items():
-            roles = roles.claim(role, {"id" if role == "id" else column: column})
+            claimed = "no_group" if role == "group" and layout.no_group else role
+            roles = roles.claim(claimed, {"id" if role == "id" else column: column})
     if roles.is_long:
         for sought in (("value",), ("variable",)):
             for role, column in usual(*sought).items():

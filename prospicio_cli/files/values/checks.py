@@ -10,6 +10,7 @@ from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import Response
 
 LARGEST = 1e300  # Sums and differences of larger numbers overflow.
+_MOST_COUNTED = 1e12
 
 
 def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
@@ -27,12 +28,19 @@ def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
             )
 
 
-def check_row_weights(frame: Frame, column: str) -> Floats:
-    weights = frame.as_numbers(column)
-    if (bad := (weights < 0) | np.isinf(weights)).any():
+def check_row_weights(frame: Frame, column: str, role: str) -> Floats:
+    """role: "row_weight" or "row_count"."""
+    weights, what = frame.as_numbers(column), role.replace("_", " ")
+    if (bad := (weights < 0) | (weights > LARGEST)).any():
         raise InputError(
-            f"{frame.place(column, int(bad.argmax()))}: the row weight {weights[bad][0]:g} is "
+            f"{frame.place(column, int(bad.argmax()))}: the {what} {weights[bad][0]:g} is "
             "negative or infinite.",
-            fix="Use finite weights of zero or more.",
+            fix=f"Use finite {what}s of zero or more.",
+        )
+    if role == "row_count" and (bad := (weights % 1 > 0) | (weights > _MOST_COUNTED)).any():
+        raise InputError(
+            f"{frame.place(column, int(bad.argmax()))}: {weights[bad][0]:g} is no number of rows.",
+            fix=f"Give whole numbers up to {_MOST_COUNTED:g}. {option('row_weight')} takes "
+            "weights in any unit.",
         )
     return weights

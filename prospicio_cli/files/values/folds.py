@@ -1,5 +1,6 @@
-"""Reads fold columns: their order, their agreement between files, and hidden repeats."""
+"""Reads fold columns: their order, and their agreement with each other and with groups."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.labels import in_order, natural_order
 from prospicio_cli.stats.folds.folds import Folds
 
+_REPEAT_LAST = re.compile(r"(?i)^(fold\d+)(\Wrep\w*\d+)$")  # As caret's Fold2.Rep1 is.
+
 
 def fold_positions(
     frame: Frame, column: str, ordered: bool, date_format: str | None
@@ -24,7 +27,7 @@ def fold_positions(
     if ordered and labels:
         order = in_time_order(labels, date_format, f"{frame.source.name}: column {column!r}")
     else:
-        order = sorted(labels, key=natural_order)
+        order = sorted(labels, key=lambda label: natural_order(_REPEAT_LAST.sub(r"\2\1", label)))
     positions = in_order(codes, labels, order)[0]
     return np.where(positions < 0, np.nan, positions), order
 
@@ -90,20 +93,14 @@ def _relabelled(
     return relabelled
 
 
-def hidden_repeat_size(folds: Folds, truth: Floats) -> int | None:
-    """How many folds make a block whose targets the next block repeats, if one does."""
-    known = (folds.of_row >= 0) & ~np.isnan(truth)
-    of_row, truth = (folds.of_row, truth) if known.all() else (folds.of_row[known], truth[known])
-    sizes = np.cumsum(np.bincount(of_row, minlength=len(folds.labels)))
-    sums = np.cumsum(np.bincount(of_row, truth, len(folds.labels)))
-    for size in range(1, len(folds.labels) // 2 + 1):
-        one, two = size - 1, 2 * size - 1
-        if sizes[one] < 30 or sizes[two] != 2 * sizes[one]:
-            continue
-        if not np.isclose(sums[two], 2 * sums[one], rtol=1e-9, atol=1e-9 * np.abs(truth[0])):
-            continue
-        first, second = (np.sort(truth[of_row // size == block]) for block in (0, 1))
-        # Stratified folds of a target with few values can match by design.
-        if np.array_equal(first, second) and np.count_nonzero(np.diff(first)) >= 20:
-            return size
-    return None
+def refuse_divided_group(
+    folds: Folds, groups: Ints, labels: Sequence[str], where: str, fix: str, *, named: bool
+) -> None:
+    """named: an option says that the column is the group, and not just its usual name."""
+    if (row := folds.row_of_divided_group(groups)) is not None:
+        no_group = f"leave {option('group')} out" if named else f"pass {option('no_group')}"
+        raise InputError(
+            f"{where}: the group {labels[groups[row]]!r} has rows in more than one fold. A member "
+            "that is fitted on part of a group seems better on the rest than it is on new groups.",
+            fix=f"{fix} If rows of one value do not belong together, {no_group}.",
+        )

@@ -50,8 +50,9 @@ def _correlations(content: Content, evidence: Evidence) -> Iterator[Html]:
     some = len(evidence.correlated) < len(evidence.excess)
     among = f", among the {len(evidence.correlated)} heaviest members" if some else ""
     yield paragraph(
-        f"The correlation of {what}{among}. The lower it is, the more two members have to offer "
-        "each other. Noise that no member can predict pushes it toward 1."
+        f"The correlation of {what} on {evidence.rows}{among}. The lower it is, the more two "
+        "members have to offer each other. Noise that no member can predict pushes it "
+        "toward 1."
     )
     yield picture(
         "Correlations of errors", lambda figure: draw_correlations(figure, content.fit, evidence)
@@ -68,5 +69,7 @@ def _calibration(content: Content, evidence: Evidence) -> Iterator[Html]:
     if content.is_flattered:
         words += " The ensemble was fitted to these rows, and may do worse on others."
     yield heading(title)
-    yield paragraph(words.format(best=f"its best member, {evidence.best!r}"))
+    yield paragraph(
+        f"On {evidence.rows}. " + words.format(best=f"its best member, {evidence.best!r}")
+    )
     yield picture(title, lambda figure: draw_calibration(figure, evidence))

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.report.html.held_out import comparison
 from prospicio_cli.report.html.markup import Html, heading, paragraph, picture, table
 from prospicio_cli.report.plots.canvas import COLOURS
 from prospicio_cli.report.plots.curves import MOST_PANELS, draw_curves
@@ -28,9 +30,11 @@ def more_curves(content: Content) -> Iterator[Html]:
     yield paragraph(f"{words}.")
 
 
-def diagnostics(hierarchy: Hierarchy) -> Iterator[Html]:
+def diagnostics(fit: FitRecord, hierarchy: Hierarchy) -> Iterator[Html]:
     yield heading("Gain and diagnostics")
-    yield paragraph(gain_text(hierarchy))
+    yield paragraph(gain_text(fit, hierarchy))
+    if found := fit.overall.comparison:
+        yield from comparison(fit, found)
     yield paragraph(sampler_text(hierarchy.diagnostics))
     rows = [
         [

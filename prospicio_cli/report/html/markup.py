@@ -41,8 +41,10 @@ def heading(text: str) -> Html:
     return Html(f"<h2>{_escaped(text)}</h2>")
 
 
-def paragraph(text: str) -> Html:
-    return Html(f"<p>{_escaped(text)}</p>")
+def paragraph(text: str, *, strong: bool = False) -> Html:
+    return Html(
+        f"<p><strong>{_escaped(text)}</strong></p>" if strong else f"<p>{_escaped(text)}</p>"
+    )
 
 
 def warning(text: str) -> Html:

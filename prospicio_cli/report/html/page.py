@@ -10,9 +10,10 @@ from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.files.roles.roles import ROLES, named_for
 from prospicio_cli.report.html.checks import checks
+from prospicio_cli.report.html.held_out import held_out, verdict
 from prospicio_cli.report.html.hstack import diagnostics
 from prospicio_cli.report.html.markup import Html, document, heading, paragraph, table, warning
-from prospicio_cli.report.html.weights import cuts, groups, held_out, weights
+from prospicio_cli.report.html.weights import cuts, groups, weights
 from prospicio_cli.report.shared.content import Content
 from prospicio_cli.settings.naming import flag
 
@@ -24,7 +25,7 @@ def page(content: Content) -> str:
     parts = [
         *_opening(fit),
         *weights(content),
-        *(diagnostics(fit.hierarchy) if fit.hierarchy else held_out(fit)),
+        *(diagnostics(fit, fit.hierarchy) if fit.hierarchy else held_out(fit)),
         *groups(fit),
         *cuts(fit),
         *checks(content),
@@ -43,6 +44,7 @@ def _opening(fit: FitRecord) -> Iterator[Html]:
         f"Method {method_of(fit).name}, on {kind} in {counted(result.rows_used, 'row')}. "
         f"It uses {used:,} of {counted(len(result.members), 'member')}."
     )
+    yield from verdict(fit)
     yield from map(warning, fit.warnings[:_MOST_WARNINGS])
     if rest := fit.warnings[_MOST_WARNINGS:]:
         yield table(["More warnings"], [[one] for one in rest], noun="further warning")

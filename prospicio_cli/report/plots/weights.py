@@ -13,15 +13,10 @@ from prospicio_cli.report.plots.canvas import BLUE, GREY, INK, ORANGE, PALE_BLUE
 from prospicio_cli.report.plots.curves import curves_height, draw_curves
 from prospicio_cli.report.plots.labels import member_labels
 from prospicio_cli.report.shared import text
-from prospicio_cli.report.shared.content import MOST_BARS, Content
-from prospicio_cli.report.shared.wording import (
-    learns_from_rows,
-    loss_name,
-    ranked,
-    weight_interval,
-    weight_name,
-)
+from prospicio_cli.report.shared.content import MOST_BARS, Content, excess_losses
+from prospicio_cli.report.shared.wording import loss_name, ranked, weight_interval, weight_name
 from prospicio_cli.report.terminal.weights import INTERVAL
+from prospicio_cli.stats.base.responses import RESPONSES
 
 
 def draw_main(figure: Figure, content: Content) -> None:
@@ -83,18 +78,14 @@ def _draw_weights(axes: Axes, content: Content, members: Sequence[MemberFit]) ->
 
 
 def _draw_losses(axes: Axes, content: Content, members: Sequence[MemberFit]) -> None:
-    fit, evidence, unknown = content.fit, content.evidence, (math.nan, math.nan)
+    fit, (found, rows) = content.fit, content.pictured
     name, line = loss_name(fit), fit.overall.loss
-    rows = "as fitted (optimistic)" if learns_from_rows(fit) else "as fitted"
     losses, errors = [member.loss for member in members], [math.nan] * len(members)
-    if evidence:
-        name, line = evidence.loss_name, evidence.loss
-        rows = rows if evidence.were_fitted else "on these rows"
-        losses = [line + evidence.excess.get(member.name, unknown)[0] for member in members]
-        errors = [evidence.excess.get(member.name, unknown)[1] for member in members]
-    if (held_out := content.held_out_loss) is not None:
-        # The errors are of differences from the fitted ensemble, and would mislead beside this.
-        line, rows, errors = held_out, "held out", [math.nan] * len(members)
+    if found:
+        name, line, excess = RESPONSES[fit.response].loss.name, found.loss, excess_losses(found)
+        name = content.evidence.loss_name if content.evidence else name
+        above, errors = np.array([excess.get(m.name, (np.nan, np.nan)) for m in members]).T.tolist()
+        losses = [line + one for one in above]
     _draw_points(axes, losses, errors, line)
     _write_values(axes, [text.number(loss) for loss in losses])
     axes.set_title(name[0].upper() + name[1:] + " (lower is better)")

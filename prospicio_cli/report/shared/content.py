@@ -1,10 +1,12 @@
 """What a report shows, beyond the fit itself."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 
+from prospicio_cli.ensemble.methods.table import learns_from_rows
+from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.record import FitRecord
-from prospicio_cli.report.shared.wording import learns_from_rows
+from prospicio_cli.errors import counted, listed
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.diagnostics.calibration import Calibration
 from prospicio_cli.stats.hstack.curves import WeightCurve
@@ -19,18 +21,26 @@ class Evidence:
     """The fit on the given prediction files."""
 
     files: tuple[str, ...]
-    n_rows: int
     n_variables: int
-    were_fitted: bool  # These rows chose the weights.
+    were_fitted: bool | None  # Whether some of these rows chose the weights, if that is known.
     loss_name: str
-    loss: float
-    excess: dict[str, tuple[float, float]]  # Over the ensemble's loss, and its standard error.
-    clustered_by: str | None
-    best: str
+    comparison: Comparison
     correlated: tuple[str, ...]
     correlations: Floats
     calibration: Calibration
     outputs: tuple[str, ...]
+
+    @property
+    def rows(self) -> str:
+        return f"{counted(self.comparison.rows, 'row')} of {listed(self.files, 3)}"
+
+    @property
+    def best(self) -> str:
+        return self.comparison.closest_first[0]
+
+    @cached_property
+    def excess(self) -> dict[str, tuple[float, float]]:
+        return excess_losses(self.comparison)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -46,23 +56,19 @@ class Content:
         return bool(self.evidence and self.evidence.were_fitted and learns_from_rows(self.fit))
 
     @property
-    def held_out_loss(self) -> float | None:
-        """The ensemble's, if it is of the rows that the members' losses are of.
-
-        Forward in time it is not, since the first folds are never held out. Nor need it be
-        under a scheme of `validate`.
-        """
-        fit, result = self.fit, self.fit.overall
-        if self.evidence and not has_fitted_loss(fit, self.evidence.loss):
-            return None
-        if fit.hierarchy:  # Its elpd is a sum, which only plain rows turn into a mean.
-            plain = len(fit.variables) == 1 and not fit.layout.row_weight
-            return -fit.hierarchy.elpd / result.rows_used if plain else None
-        if result.held_out is None or fit.layout.time_fold or fit.scheme:
-            return None
-        return result.held_out.ensemble
+    def pictured(self) -> tuple[Comparison | None, str]:
+        """What the main picture compares, if not the fitted losses, and on which rows."""
+        held_out, evidence = self.fit.overall.comparison, self.evidence
+        as_fitted = "as fitted (optimistic)" if learns_from_rows(self.fit) else "as fitted"
+        if evidence and not evidence.were_fitted:
+            return evidence.comparison, "on the given rows"
+        if evidence and (not held_out or evidence.comparison.rows != self.fit.overall.rows_used):
+            return evidence.comparison, f"on the given rows, {as_fitted}"
+        return held_out, "held out" if held_out else as_fitted
 
 
-def has_fitted_loss(fit: FitRecord, loss: float) -> bool:
-    """This tells the rows that a fit was made on, in whatever file they come."""
-    return fit.overall.loss is not None and math.isclose(loss, fit.overall.loss, rel_tol=1e-9)
+def excess_losses(found: Comparison) -> dict[str, tuple[float, float]]:
+    """Each member's loss less the ensemble's, and its standard error."""
+    return {
+        name: (0 - own.difference.value, own.difference.se) for name, own in found.members.items()
+    }

@@ -66,6 +66,11 @@ def number(value: float | None) -> str:
     return "" if value is None or math.isnan(value) else f"{value:.6g}"
 
 
+def rounded(value: float | None) -> str:
+    """For a difference or a standard error, whose further digits are noise."""
+    return number(None if value is None else float(f"{value:.3g}"))
+
+
 def share(weight: float) -> str:
     """A small weight never looks like the exact zero of an unused member."""
     return "0" if weight == 0 else f"{weight:.4f}" if abs(weight) >= 1e-4 else f"{weight:.1e}"

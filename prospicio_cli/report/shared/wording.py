@@ -5,13 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from prospicio_cli.ensemble.methods.table import method_of
-from prospicio_cli.ensemble.model.record import FitRecord, HeldOut, MemberFit, Result
+from prospicio_cli.ensemble.model.record import FitRecord, MemberFit, Result
 from prospicio_cli.errors import counted
 from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.report.shared import text
 from prospicio_cli.stats.base.responses import LPD, RESPONSES
 
 NO_HELD_OUT_LOSS = "There is no held-out loss, which needs two or more folds."
+# By whether the fit learned from given rows.
+WHOSE_ROWS = {
+    True: "The ensemble was fitted to some or all of these rows, which flatter it.",
+    False: "These are not the rows that the ensemble was fitted to.",
+    None: "The fit cannot tell whether it was fitted to these rows, which would flatter it.",
+}
 
 _MOST_PAIRS = 10
 
@@ -34,11 +40,6 @@ def group_title(fit: FitRecord) -> str:
     return (fit.layout.by or "").removeprefix(KEPT)
 
 
-def learns_from_rows(fit: FitRecord) -> bool:
-    """If not, its loss on the rows that it was made on is as honest as any."""
-    return method_of(fit).learns is not None or fit.options.removes_members
-
-
 def weight_interval(member: MemberFit, level: float) -> list[float]:
     """Its two bounds, or none if the fit has no draws."""
     if member.quantiles is None:
@@ -50,7 +51,13 @@ def weight_interval(member: MemberFit, level: float) -> list[float]:
 
 def member_rows(fit: FitRecord, members: Sequence[MemberFit], level: float) -> list[list[str]]:
     """The header, then a row for each member."""
-    header = ["member", weight_name(fit), f"{100 * level:g}% interval", "own loss", "loss without"]
+    header = [
+        "member",
+        weight_name(fit),
+        f"{100 * level:g}% interval",
+        "fitted loss",
+        "fitted without",
+    ]
     rows = (
         [
             member.name,
@@ -60,7 +67,7 @@ def member_rows(fit: FitRecord, members: Sequence[MemberFit], level: float) -> l
         ]
         for member in members
     )
-    return [[*header, fit.metric or ""], *rows]
+    return [[*header, f"fitted {fit.metric}"], *rows]
 
 
 def near_duplicate_notes(members: Sequence[MemberFit]) -> list[str]:
@@ -93,8 +100,3 @@ def committee_cuts(fit: FitRecord) -> list[tuple[str, str, float | None, str]]:
         for member in result.members
         for variable, cut in (member.thresholds or {}).items()
     ]
-
-
-def held_out_losses(held_out: HeldOut) -> list[tuple[str, float]]:
-    losses = vars(held_out).items()
-    return [(who.replace("_", " "), loss) for who, loss in losses if loss is not None]

@@ -5,10 +5,17 @@ import numpy as np
 from prospicio_cli.cmdstan.convergence import Diagnostics
 from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Hierarchy
 from prospicio_cli.ensemble.model.record import FitRecord
+from prospicio_cli.ensemble.model.verdicts import covariates_verdict
 from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
-from prospicio_cli.report.shared.text import wrapped
+from prospicio_cli.report.shared.held_out import (
+    MOST_MEMBERS_SHOWN,
+    comparison_rows,
+    held_out_heading,
+    how_judged,
+)
+from prospicio_cli.report.shared.text import table, wrapped
 from prospicio_cli.report.terminal.weights import INTERVAL, members_text
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.mcmc import DOUBTFUL_RHAT
@@ -17,23 +24,27 @@ from prospicio_cli.stats.draws.psis import HIGHEST_K
 
 def hstack_text(fit: FitRecord, hierarchy: Hierarchy, level: float = INTERVAL) -> str:
     heading = (
-        f"Average weights over {counted(fit.overall.rows_used, 'row')}. "
-        "`prospicio weights FIT --at FILE` gives each row's own."
+        f"Average weights, and the negative log score, on "
+        f"{counted(fit.overall.rows_used, 'fitted row')}. "
+        "`prospicio weights FIT --at FILE` gives each row's own weights."
     )
-    notes = map(wrapped, (gain_text(hierarchy), sampler_text(hierarchy.diagnostics)))
-    return f"{wrapped(heading)}\n" + "\n\n".join([members_text(fit, level), *notes])
+    blocks = [f"{wrapped(heading)}\n{members_text(fit, level)}"]
+    if found := fit.overall.comparison:
+        header, *rows = comparison_rows(found, MOST_MEMBERS_SHOWN)
+        shown = table(header, rows, left=(0, 5))
+        blocks.append(f"{wrapped(held_out_heading(fit))}\n{shown}\n{wrapped(how_judged(found))}")
+    notes = map(wrapped, (gain_text(fit, hierarchy), sampler_text(hierarchy.diagnostics)))
+    return "\n\n".join([*blocks, *notes])
 
 
-def gain_text(hierarchy: Hierarchy) -> str:
-    gain, se = hierarchy.elpd_gain, hierarchy.elpd_gain_se
-    # Under 4 the standard error is itself unreliable, and the difference is too small to matter.
-    if abs(gain) <= max(2 * se, 4):
-        verdict = "Not clearly: constant weights do about as well."
-    else:
-        verdict = "Yes." if gain > 0 else "No: constant weights do better."
+def gain_text(fit: FitRecord, hierarchy: Hierarchy) -> str:
+    found, layout = fit.overall.comparison, fit.layout
+    in_folds = found and (layout.fold or layout.time_fold or layout.group)
+    rows = "On the held-out rows" if in_folds else "With each row left out alone"
     return (
-        f"Did the covariates help? {verdict}\nThe leave-one-out log score changes by {gain:+.1f} "
-        f"(standard error {se:.1f}) from constant weights, to {hierarchy.elpd:.1f}."
+        f"Did the covariates help? {covariates_verdict(found).words}\n"
+        f"{rows}, they change the total log score by {hierarchy.elpd_gain:+.1f} "
+        f"(standard error {hierarchy.elpd_gain_se:.1f}), to {hierarchy.elpd:.1f}."
     )
 
 

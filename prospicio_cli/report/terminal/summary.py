@@ -6,7 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.comparison import ENSEMBLE, Comparison, Standing
 from prospicio_cli.ensemble.model.record import FitRecord, Result
+from prospicio_cli.ensemble.model.verdicts import covariates_verdict
 
 
 def print_json(summary: dict[str, Any]) -> None:
@@ -24,7 +26,8 @@ def _strict(value: Any) -> Any:
 def fit_summary(fit: FitRecord) -> dict[str, Any]:
     summary = {"method": method_of(fit).name, "response": fit.response, **_result(fit.overall)}
     if hierarchy := fit.hierarchy:
-        del summary["optimality_gap"], summary["held_out"]
+        del summary["optimality_gap"]
+        summary |= _covariates(fit.overall.comparison)
         summary["diagnostics"] = asdict(hierarchy.diagnostics)
         summary |= {key: getattr(hierarchy, key) for key in ("elpd", "elpd_gain", "elpd_gain_se")}
     if fit.metric:
@@ -41,7 +44,8 @@ def _result(result: Result) -> dict[str, Any]:
         "optimality_gap": result.optimality_gap,
         "weights": {member.name: member.weight for member in result.members},
         "member_loss": {member.name: member.loss for member in result.members},
-        "held_out": result.held_out and asdict(result.held_out),
+        "held_out": held_out_summary(result),
+        **members_held_out(result.comparison),
     }
     if result.intercept is not None:
         summary["intercept"] = result.intercept
@@ -49,4 +53,32 @@ def _result(result: Result) -> dict[str, Any]:
         values = {member.name: getattr(member, field) for member in result.members}
         if any(value is not None for value in values.values()):
             summary[key] = values
+    return summary
+
+
+def held_out_summary(result: Result) -> dict[str, float | None] | None:
+    if result.held_out or not (found := result.comparison):
+        return asdict(result.held_out) if result.held_out else None
+    return {ENSEMBLE: found.loss, **{name: own.loss for name, own in found.rivals.items()}}
+
+
+def members_held_out(found: Comparison | None) -> dict[str, Any]:
+    if found is None:
+        return {"member_held_out": None}
+    summary = {"member_held_out": {name: own.loss for name, own in found.members.items()}}
+    return summary | ({"held_out_metric": found.scores} if found.metric else {})
+
+
+def differences_summary(standings: dict[str, Standing]) -> dict[str, dict[str, float]]:
+    return {
+        name: {"difference": own.difference.value, "se": own.difference.se}
+        for name, own in standings.items()
+    }
+
+
+def _covariates(found: Comparison | None) -> dict[str, Any]:
+    verdict = covariates_verdict(found)
+    summary: dict[str, Any] = {"covariates_helped": verdict.holds, "verdict": verdict.words}
+    if found:
+        summary |= {"rows_checked": found.rows, "differences": differences_summary(found.rivals)}
     return summary

@@ -3,58 +3,76 @@
 from dataclasses import asdict
 from typing import Any
 
+from prospicio_cli.ensemble.model.comparison import Comparison
+from prospicio_cli.ensemble.model.record import HeldOut
+from prospicio_cli.ensemble.model.verdicts import PICKED, gain_verdict
 from prospicio_cli.ensemble.validation.findings import Findings
 from prospicio_cli.errors import counted
 from prospicio_cli.report.shared import text
+from prospicio_cli.report.shared.held_out import (
+    MOST_MEMBERS_SHOWN,
+    comparison_rows,
+    group_verdicts,
+    how_judged,
+)
+from prospicio_cli.report.terminal.summary import differences_summary, members_held_out
 from prospicio_cli.settings.validation import SCHEMES, Setting
-from prospicio_cli.stats.diagnostics.differences import CONFIDENCE
 
 
 def validation_summary(findings: Findings) -> dict[str, Any]:
+    groups = {label: _judged(found) for label, found in findings.groups.items()}
     return {
         "scheme": findings.scheme,
-        "rows_checked": findings.rows_checked,
-        "held_out": asdict(findings.held_out),
-        "difference_se": findings.differences["best_member"].se,
-        "differences": {
-            name: {"difference": difference.value, "se": difference.se}
-            for name, difference in findings.differences.items()
-        },
-        "gain": findings.is_gain,
-        "verdict": findings.verdict,
+        **_judged(findings.overall),
         "caveats": findings.caveats,
         "grid": [
             {**tried.setting, "loss": tried.loss, "times_chosen": tried.times_chosen}
             for tried in findings.grid
         ],
         "chosen": findings.chosen,
+    } | ({"groups": groups} if groups else {})
+
+
+def _judged(found: Comparison) -> dict[str, Any]:
+    verdict, held_out = gain_verdict(found), HeldOut.of(found)
+    return {
+        "rows_checked": found.rows,
+        "held_out": held_out and asdict(held_out),
+        **members_held_out(found),
+        "difference_se": found.rivals[PICKED].difference.se,
+        "differences": differences_summary(found.rivals),
+        "member_differences": differences_summary(found.members),
+        "closest_member": found.closest_first[0],
+        "gain": verdict.holds,
+        "verdict": verdict.words,
     }
 
 
 def validation_text(findings: Findings) -> str:
     letter = next(letter for letter, name in SCHEMES.items() if name == findings.scheme)
-    rows = [["ensemble", text.number(findings.held_out.ensemble), "", "", ""]]
-    for name, difference in findings.differences.items():
-        reading = "better" if difference.is_gain else "worse" if difference.is_loss else "unclear"
-        numbers = getattr(findings.held_out, name), difference.value, difference.se
-        rows.append([name.replace("_", " "), *map(text.number, numbers), reading])
-    header = ["", "loss", "ensemble minus it", "std. error", "ensemble is"]
+    found = findings.overall
+    header, *rows = comparison_rows(found, MOST_MEMBERS_SHOWN)
     blocks = [
         text.wrapped(
             f"Scheme {letter} ({findings.scheme}): {findings.loss_name} on "
-            f"{counted(findings.rows_checked, 'held-out row')} of "
+            f"{counted(found.rows, 'held-out row')} of "
             f"{counted(findings.n_trials, 'split')}. Lower is better."
         ),
-        text.table(header, rows, left=(0, 4)),
-        text.wrapped(f"Judged at {CONFIDENCE:.0%} confidence, with errors by {findings.clusters}."),
+        text.table(header, rows, left=(0, 5)),
+        text.wrapped(how_judged(found)),
     ]
+    if findings.groups:
+        header, *rows = group_verdicts(findings.groups)
+        blocks.append(f"On each group's held-out rows:\n{text.table(header, rows, left=(0, 4, 7))}")
     if len(findings.grid) > 1:
         tried = [
             [_named(t.setting), text.number(t.loss), str(t.times_chosen)] for t in findings.grid
         ]
-        blocks.append(text.table(["setting", "loss", "times chosen"], tried))
+        blocks.append(text.table(["setting", "held-out loss", "times chosen"], tried))
         blocks.append(text.wrapped(f"Chosen for the final fit: {_named(findings.chosen)}"))
-    return "\n\n".join([*blocks, *map(text.wrapped, [findings.verdict, *findings.caveats])])
+    return "\n\n".join(
+        [*blocks, *map(text.wrapped, [gain_verdict(found).words, *findings.caveats])]
+    )
 
 
 def _named(setting: Setting) -> str:

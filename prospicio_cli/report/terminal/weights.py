@@ -5,18 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.methods.table import learns_from_rows, method_of
 from prospicio_cli.ensemble.model.record import FitRecord, Result
 from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
+from prospicio_cli.report.shared.held_out import held_out_heading, held_out_losses
 from prospicio_cli.report.shared.wording import (
     NO_HELD_OUT_LOSS,
     committee_cuts,
     group_title,
-    held_out_losses,
-    learns_from_rows,
     loss_name,
     loss_notes,
     member_rows,
@@ -71,11 +70,13 @@ def _losses(fit: FitRecord) -> list[str]:
         notes.append(f"No weights do better there{penalised} by more than {gap:.2g}.")
     if result.held_out is None:
         return [text.wrapped("\n".join([*notes, NO_HELD_OUT_LOSS]))]
-    side = "on earlier folds" if fit.layout.time_fold else "without the fold"
-    side = f"inside scheme {fit.scheme}" if fit.scheme else side
-    heading = text.wrapped(f"Held-out {name}, with each choice made {side} (lower is better):")
-    rows = [[f"  {who}", text.number(loss)] for who, loss in held_out_losses(result.held_out)]
-    return [text.wrapped("\n".join(notes)), f"{heading}\n{text.table(['', ''], rows)}"]
+    return [text.wrapped("\n".join(notes)), held_out_text(fit)]
+
+
+def held_out_text(fit: FitRecord) -> str:
+    header, *rows = held_out_losses(fit.overall)
+    table = text.table(header, [[f"  {who}", *figures] for who, *figures in rows])
+    return f"{text.wrapped(held_out_heading(fit))}\n{table}"
 
 
 def weights_columns(fit: FitRecord, level: float = INTERVAL) -> Columns:

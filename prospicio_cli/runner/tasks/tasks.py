@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from prospicio_cli.files.joins.ids import Hashes, Ids
+from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.runner.members.member import Member
 from prospicio_cli.stats.arrays import Ints
+from prospicio_cli.stats.base.sketch import Hashes
 from prospicio_cli.stats.folds.making import RowSplit
 
 # Raise this when the same task would give other predictions, so that old results are not reused.
@@ -54,18 +55,19 @@ class Task:
 def plan_tasks(job: Job, position: int, seed: int) -> Iterator[Task]:
     """Split by split. A key covers only the rows and columns that its task is shown."""
     data = job.data
-    targets = [*data.truth, *([] if data.row_weights is None else [data.row_weights])]
+    targets = [*data.truth, *data.weight_columns.values()]
     target_hashes = _joint_hashes([arrow.from_numpy(values) for values in targets])
     selections = {member.features or () for member in job.members}
     known = {names: _row_hashes(data.table.only(names)) for names in selections}
     common = (_FORMAT, seed, data.outcome, data.weight_name, tuple(data.table.keys.parts))
+    weighed_by = [(name, name == data.count_name) for name in data.weight_columns]
     described = []
     for member in job.members:
         names = member.features or ()
         types = [(name, str(data.table.features[name].type)) for name in names]
-        shown = {*names, *data.outcome.variables, *data.table.keys.parts, data.weight_name}
+        shown = {*names, *data.outcome.variables, *data.table.keys.parts, *data.weight_columns}
         order = [name for name in data.order if name in shown]
-        described.append(repr((common, member.identity(), types, order)).encode())
+        described.append(repr((common, member.identity(), types, order, *weighed_by)).encode())
     for index, split in enumerate(job.splits):
         digests = {}
         for names, hashes in known.items():

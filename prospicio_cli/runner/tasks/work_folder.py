@@ -156,7 +156,7 @@ class TaskBatch:
         features = task.member.features or ()
         data = replace(data, table=data.table.only(features))
         if not task.member.weighted:
-            data = replace(data, row_weights=None)
+            data = replace(data, row_weights=None, row_counts=None)
         test = split.test if isinstance(split.test, FeatureTable) else data.table.take(split.test)
         return data.take(split.train), test.only(features)
 

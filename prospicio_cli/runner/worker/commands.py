@@ -51,9 +51,7 @@ def _answers(train: TrainingData) -> dict[str, Column]:
         column = arrow.from_numpy(truth.astype(np.int64) if outcome.is_categorical else truth)
         labelled = outcome.response == "multiclass"
         columns[name] = arrow.from_texts(outcome.classes).take(column) if labelled else column
-    if train.row_weights is not None:
-        columns[train.weight_name] = arrow.from_numpy(train.row_weights)
-    return columns
+    return columns | {name: arrow.from_numpy(own) for name, own in train.weight_columns.items()}
 
 
 def _in_order(

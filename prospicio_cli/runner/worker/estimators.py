@@ -40,8 +40,8 @@ def predict_with_estimator(
         return estimator
 
     def fit(estimator: Any, target: Any) -> None:
-        weights = {last_step(estimator)[0] + "sample_weight": train.row_weights}
-        estimator.fit(known.copy(), target, **({} if train.row_weights is None else weights))
+        weights = {last_step(estimator)[0] + "sample_weight": train.sample_weights}
+        estimator.fit(known.copy(), target, **(weights if train.weight_columns else {}))
 
     if model.joint and len(outcome.variables) > 1:
         fit(estimator := fresh(), train.truth.T.astype(int if outcome.is_categorical else float))

@@ -7,6 +7,7 @@ import numpy as np
 from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints, any_along
 from prospicio_cli.stats.base.covariates import Covariates, take_covariates
 from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.base.row_weights import as_observations
 from prospicio_cli.stats.folds.folds import Folds
 
 
@@ -24,9 +25,11 @@ class Predictions:
     values: Floats  # (n_outputs, n_members, n_rows): each column of a file stays contiguous.
     truth: Floats  # (n_variables, n_rows); a class is its position in `outputs`.
     present: Bools  # (n_variables, n_rows)
-    row_weights: Floats | None = None  # (n_rows,)
+    row_weights: Floats | None = None  # (n_rows,), times any row counts. Only their ratios matter.
+    row_counts: Floats | None = None  # (n_rows,): how many independent rows each stands for.
     folds: Folds | None = None
     groups: Ints | None = None  # (n_rows,) codes of rows that belong together.
+    origins: Ints | None = None  # (n_rows,) codes that the repeats of one id share.
     covariates: Covariates = ()
 
     @classmethod
@@ -73,6 +76,20 @@ class Predictions:
             return admitted.astype(np.float64)
         return admitted * self.row_weights[rows]
 
+    def n_repeats(self, rows: Bools | slice | Ints = slice(None)) -> int:
+        """How many repeats of the folds these rows come from."""
+        if self.folds is None or not self.folds.per_repeat:
+            return 1
+        return max(np.unique(self.folds.of_row[rows] // self.folds.per_repeat).size, 1)
+
+    def observations(self, admitted: Bools) -> Floats:
+        """How many observations each entry of a mask is to a likelihood. Repeats add none."""
+        used = any_along(admitted, 0)
+        each = used.astype(np.float64)
+        if self.row_weights is not None:
+            each = as_observations(self.weigh(used), self.row_counts)
+        return admitted * each / self.n_repeats(used)
+
     def take(self, rows: Ints) -> "Predictions":
         return replace(
             self,
@@ -80,7 +97,9 @@ class Predictions:
             truth=self.truth.take(rows, axis=-1),
             present=self.present.take(rows, axis=-1),
             row_weights=None if self.row_weights is None else self.row_weights[rows],
+            row_counts=None if self.row_counts is None else self.row_counts[rows],
             groups=None if self.groups is None else self.groups[rows],
+            origins=None if self.origins is None else self.origins[rows],
             folds=self.folds and self.folds.take(rows),
             covariates=take_covariates(self.covariates, rows),
         )

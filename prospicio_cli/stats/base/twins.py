@@ -10,7 +10,8 @@ from prospicio_cli.stats.arrays import Bools, Ints
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.parallel import row_blocks
 
-# Two members are near-duplicates if they differ by this share of their errors, or of a nat.
+# Two members are near-duplicates if they differ by this share of a nat, or else both of their
+# errors and of their own spread. Where noise dwarfs the signal, all errors are alike.
 _NEAR = 0.05
 _NEAR_NATS = 0.01
 _SAMPLE_ENTRIES = 4096
@@ -39,7 +40,8 @@ def twin_sets(data: Predictions, admitted: Bools, members: Iterable[int]) -> lis
 
 def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dict[int, int]:
     """For each member that has near-duplicates, the nearest, judged on an even sample of rows."""
-    parts, entries = [], min(_SAMPLE_ENTRIES, _SAMPLE_VALUES // (members.size * data.width) + 100)
+    parts, centred = [], []
+    entries = min(_SAMPLE_ENTRIES, _SAMPLE_VALUES // (members.size * data.width) + 100)
     for variable, counts in enumerate(admitted):
         rows = np.flatnonzero(counts)
         rows = rows[:: rows.size * len(admitted) // entries + 1]
@@ -48,6 +50,7 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
             predicted = predicted.clip(min=-1e4)
             truth = np.median(predicted[0], axis=0)
         parts += list(predicted - data.response.observed(truth, data.width))
+        centred += list(predicted - predicted.mean(axis=2, keepdims=True)) if rows.size else []
     errors = np.concatenate(parts, axis=1)
     unit = float(np.abs(errors).max()) or 1.0
     errors /= unit
@@ -57,6 +60,11 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
         distance = size[block, None] + size - errors[block] @ errors.T * (2 / errors.shape[1])
         np.fill_diagonal(distance[:, block], np.inf)
         nearest[block], least[block] = distance.argmin(axis=1), distance.min(axis=1)
-    limit = np.square(_NEAR_NATS / unit) if data.response.is_log_density else _NEAR**2 * size
+    if data.response.is_log_density:
+        limit = np.square(_NEAR_NATS / unit)
+    else:
+        with np.errstate(over="ignore"):
+            spread = np.square(np.concatenate(centred, axis=1) / unit).mean(axis=1)
+        limit = _NEAR**2 * np.minimum(size, spread)
     close = np.flatnonzero(least <= limit)
     return {int(members[one]): int(members[nearest[one]]) for one in close}

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.diagnostics.member_errors import ScoredEntries
+from prospicio_cli.stats.comparison.entries import ScoredEntries
 from prospicio_cli.stats.folds.folds import rows_by_code
 
 _BINS = 10
@@ -29,7 +29,7 @@ class Calibration:
     points: Floats | None = None  # (2, n): an even sample of single entries.
 
 
-def calibrate(entries: ScoredEntries, best: int) -> Calibration:
+def calibrate(entries: ScoredEntries, best: str) -> Calibration:
     """best: the member that log densities, which come without outcomes, are set against."""
     ensemble, truth = entries.ensemble, entries.truth
     if entries.response.is_binary:
@@ -46,8 +46,9 @@ def calibrate(entries: ScoredEntries, best: int) -> Calibration:
         levels = np.array(entries.response.parameters)
         return Calibration("coverage", {0: Curve(levels, *np.array(shares).T)})
     if entries.response.is_log_density:
-        known = np.isfinite(entries.predicted[best][0]) & np.isfinite(ensemble[0])
-        x = entries.predicted[best][0, known]
+        x = entries.predicted([best])[0, 0]
+        known = np.isfinite(x) & np.isfinite(ensemble[0])
+        x = x[known]
         return Calibration("gains", {}, _thinned(x, ensemble[0, known] - x))
     x, residuals = ensemble[0], truth - ensemble[0]
     curve = _bin_means(entries, x, residuals, _bins(x))

@@ -1,67 +1,20 @@
-"""The members against their ensemble, and against each other, on given rows."""
+"""How alike the members' errors are on given rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
-from prospicio_cli.stats.base.responses import Response
-from prospicio_cli.stats.diagnostics.clustered_mean import clustered_mean
-from prospicio_cli.stats.parallel import ordered_map, row_blocks
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.comparison.entries import ScoredEntries
+from prospicio_cli.stats.parallel import row_blocks
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class ScoredEntries:
-    """One entry is one row of one response."""
-
-    response: Response
-    members: tuple[str, ...]
-    predicted: Sequence[Floats]  # Each member's (width, n_entries); NaN where a group lacks it.
-    ensemble: Floats  # (width, n_entries)
-    truth: Floats
-    weights: Floats  # Above zero.
-    clusters: Ints | None  # Codes from 0. Entries that share one are not independent.
-
-    def mean(
-        self, values: Floats, among: Ints | Bools | slice = slice(None)
-    ) -> tuple[float, float]:
-        """The weighted mean of one value for each entry, and its standard error."""
-        weights = self.weights[among]
-        clusters = None if self.clusters is None else self.clusters[among]
-        mean = clustered_mean(values[among] * weights, weights, clusters)
-        return mean.value, mean.se
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Standing:
-    loss: float  # The ensemble's.
-    # Each member's loss less the ensemble's, on the entries that the member predicts.
-    excess: Floats
-    standard_error: Floats
-
-
-def compare(entries: ScoredEntries) -> Standing:
-    def losses(predicted: Floats) -> Floats:
-        return entries.response.loss.pointwise(predicted[:, None], entries.truth)[0, :]
-
-    def mean_excess(predicted: Floats) -> tuple[float, float]:
-        theirs, lacking = losses(predicted), np.isnan(predicted[0])
-        # Two infinite losses are a tie.
-        excess = np.subtract(theirs, own, out=np.zeros(own.size), where=theirs != own)
-        return entries.mean(excess, ~lacking if lacking.any() else slice(None))
-
-    own = losses(entries.ensemble)
-    excess, standard_error = np.array(list(ordered_map(mean_excess, entries.predicted))).T
-    return Standing(loss=entries.mean(own)[0], excess=excess, standard_error=standard_error)
-
-
-def error_correlations(entries: ScoredEntries, members: list[int]) -> Floats:
+def error_correlations(entries: ScoredEntries, members: Sequence[str]) -> Floats:
     """Of prediction less outcome, or of log densities, over the entries that both members have."""
     sums = np.zeros((4, len(members), len(members)))
-    centre = None
+    centre, each = None, [entries.predicted([member])[:, 0] for member in members]
     for rows in row_blocks(entries.truth.size, len(members) * len(entries.ensemble)):
-        predicted = np.stack([entries.predicted[member][:, rows] for member in members], axis=1)
+        predicted = np.stack([own[:, rows] for own in each], axis=1)
         truth = entries.response.observed(entries.truth[rows], len(predicted))
         errors = np.hstack(
             list(predicted if entries.response.is_log_density else predicted - truth)

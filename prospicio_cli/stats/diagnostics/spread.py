@@ -6,7 +6,7 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.mixtures import weighted_sum
-from prospicio_cli.stats.diagnostics.clustered_mean import critical_t
+from prospicio_cli.stats.comparison.differences import critical_t
 
 STATISTICS = ("mean", "sd", "cv", "lower", "upper")
 

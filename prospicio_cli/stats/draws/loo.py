@@ -44,9 +44,5 @@ def pointwise(log_lik: Floats, chain_lengths: Sequence[int] | None, r_eff: float
     return np.stack([elpd, pareto_k, in_sample - elpd, efficiency])
 
 
-def standard_error_of_sum(values: Floats, counts: Floats | None = None) -> float:
-    """Of `values @ counts`, where a row with a count of 3 stands for three rows."""
-    counts = np.ones(values.size) if counts is None else counts
-    n_rows = max(values.size, counts.sum())
-    squares = np.square(values - np.average(values, weights=counts)) @ counts
-    return float(np.sqrt(squares * n_rows / (n_rows - 1))) if n_rows > 1 else np.nan
+def standard_error_of_sum(values: Floats) -> float:
+    return float(np.sqrt(values.size * values.var(ddof=1))) if values.size > 1 else np.nan

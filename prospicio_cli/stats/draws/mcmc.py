@@ -34,6 +34,15 @@ def bulk_ess(draws: Floats) -> Floats:
     return np.asarray(_efficiency(_normal_scores(halves)) * halves.shape[1] * halves.shape[2])
 
 
+def tail_ess(draws: Floats) -> Floats:
+    """The lower of the effective sample sizes for the 5% and 95% quantiles, (n_params,)."""
+    if draws.shape[2] < _FEWEST_DRAWS:
+        return np.full(len(draws), np.nan)
+    halves, bounds = _split(draws), np.quantile(draws, [0.05, 0.95], axis=(1, 2), keepdims=True)
+    low, high = (_efficiency(1.0 * (halves <= bound)) for bound in bounds)
+    return np.asarray(np.fmin(low, high) * halves.shape[1] * halves.shape[2])
+
+
 def relative_efficiency(log_lik: Floats) -> Floats:
     """Effective draws per draw for the mean of each row's likelihood; 1 where undefined."""
     if log_lik.shape[2] < _FEWEST_DRAWS:

@@ -79,3 +79,19 @@ def make_splits(folds: Folds, *, gap: int = 0) -> list[Split]:
         if (split := Split(test=test, _span=span, _filled=filled)).train.any():
             splits.append(split)
     return splits
+
+
+def merged_splits(folds: Folds, gap: int, most: int | None) -> list[tuple[Bools, Bools]]:
+    """The folds to fit on and those to test, in at most so many turns for each repeat.
+
+    Time folds that are tested together follow one another.
+    """
+    size, splits = len(folds.labels), make_splits(folds, gap=gap)
+    turns, most = dict[tuple[int, int], tuple[Bools, Bools]](), most or len(splits)
+    for place, split in enumerate(splits):
+        turn = place * most // len(splits) if folds.ordered else place % most
+        key = split.test // (folds.per_repeat or size), turn
+        train, test = turns.setdefault(key, (np.ones(size, bool), np.zeros(size, bool)))
+        train &= split.train
+        test[split.test] = True
+    return list(turns.values())

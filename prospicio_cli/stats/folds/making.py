@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted, require_within
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.folds.folds import Folds, make_splits, order_by_code, rows_by_code
 
@@ -133,7 +134,8 @@ class FoldDealer:
         rng = np.random.default_rng(seed)
         if self.groups is not None:
             groups = dense(self.groups[rows])
-            _require_enough(int(groups.max(initial=-1)) + 1, "group", k, ", or check the groups")
+            no_group = f", or pass {option('no_group')} if a column called group is none"
+            _require_enough(int(groups.max(initial=-1)) + 1, "group", k, no_group)
             return deal_groups(groups, strata, k, rng)
         _require_enough(rows.size, "row", k)
         place = np.full(self._by_id.size, -1)

@@ -21,6 +21,7 @@ _AMPLE_ROWS = 300  # To a coordinate. With more, the curvature at the mode is go
 _MOST_AVERAGED = 300  # Coordinates. With more, averaging the curvature is too dear.
 _THINNING = 10  # The mode of one row in so many is a start that saves most steps.
 _ROUNDS, _PAIRS = 4, 8  # Of averaging, and of mirrored points in each.
+_ROUGH_PAIRS = 32
 _TAILS = 3.0  # In standard deviations.
 _DECISIVE = 10.0  # In log density.
 
@@ -94,6 +95,16 @@ def approximate(prior: Prior, likelihood: Likelihood, *, as_proposal: bool) -> W
         information=(1 / np.square(root).sum(axis=1) - 1 / variance).clip(0),
         saturates=saturates,
     )
+
+
+def rough_coefficients(prior: Prior, likelihood: Likelihood) -> Floats:
+    """A few draws from the approximation at the mode, (n_members, n_terms, n_draws)."""
+    if not prior.size:
+        return prior.origin[..., None]
+    mode, found = _at_mode(prior, likelihood)
+    root = found.given(prior.variance(found.v_mean))[1]
+    z = _mirrored(_ROUGH_PAIRS, prior.size, np.random.default_rng(0))
+    return prior.coefficients(mode + z @ root.T)
 
 
 def _uninformed(prior: Prior, v_mean: Floats) -> Approximation:

@@ -28,6 +28,33 @@ def average_precision(sweep: Sweep) -> Floats:
     return precision
 
 
+def _auc_slopes(sweep: Sweep) -> Floats:
+    """DeLong's placements: the share of the other class that a row is ranked rightly against."""
+
+    def share_above(running: Floats) -> Floats:
+        through = sweep.at_own_cut(running)
+        return (through - sweep.at_own_cut(sweep.gained(running)) / 2) / running[:, -1:]
+
+    auc = roc_auc(sweep)[:, None]
+    return np.where(
+        sweep.is_presence,
+        (1 - share_above(sweep.false_alarms) - auc) / sweep.presences,
+        (share_above(sweep.hits) - auc) / sweep.absences,
+    )
+
+
+def _precision_slopes(sweep: Sweep) -> Floats:
+    """A row adds to the rows called at every cut from its own down, and a presence to the hits."""
+
+    def from_own_cut_down(terms: Floats) -> Floats:
+        return np.cumsum(terms[:, ::-1], axis=1)[:, ::-1]
+
+    precision, steps = sweep.hits / sweep.called, sweep.gained(sweep.hits) / sweep.called
+    own = sweep.at_own_cut(precision) - average_precision(sweep)[:, None]
+    slopes = sweep.is_presence * (own + from_own_cut_down(steps))
+    return (slopes - from_own_cut_down(steps * precision)) / sweep.presences
+
+
 def boyce(sweep: Sweep) -> Floats:
     """Rank correlation of prediction with the share of presences in a sliding window.
 
@@ -88,3 +115,7 @@ SWEEP_METRICS: dict[str, Callable[[Sweep], Floats]] = {
     "csi": _at("youden", lambda t: t.hits / (t.hits + t.misses + t.false_alarms)),
     "ets": _at("youden", lambda t: t.skill / (t.skill + (t.misses + t.false_alarms) * t.total)),
 }
+
+
+# For the metrics that are smooth in the weights: the slope in each row's, in ranked order.
+SWEEP_SLOPES = {"roc_auc": _auc_slopes, "average_precision": _precision_slopes}

@@ -1,10 +1,5 @@
-"""Metrics by name, each with its direction.
+"""Metrics by name, each with its direction."""
 
-A formula takes predictions (width, n_members, n_rows), the truth (n_rows,) and positive row
-weights (n_rows,). It gives one value per member, NaN where the metric is not defined.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,12 +7,19 @@ import numpy as np
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.losses import Loss, unit_deviance
 from prospicio_cli.stats.base.responses import Response
-from prospicio_cli.stats.scores.binary import SWEEP_METRICS
-from prospicio_cli.stats.scores.thresholds import Ranking, Sweep, has_both_classes
-
-MetricFormula = Callable[[Floats, Floats, Floats], Floats]
+from prospicio_cli.stats.scores.binary import SWEEP_METRICS, SWEEP_SLOPES
+from prospicio_cli.stats.scores.formulas import (
+    CLASS_BRIER,
+    MSE,
+    NUMERIC_FORMULAS,
+    ORDINAL_SCORES,
+    Formula,
+    mean_of,
+    ordinal,
+    over_classes,
+    swept,
+)
 
 _ERRORS = {
     "mse",
@@ -36,13 +38,20 @@ _ERRORS = {
 @dataclass(frozen=True)
 class Metric:
     name: str
-    formula: MetricFormula
+    formula: Formula
     direction: int  # 1 if higher is better, -1 if lower is, 0 if neither.
     sign: int = 1  # -1 for the neg_ form of an error.
 
     def __call__(self, predicted: Floats, truth: Floats, weights: Floats) -> Floats:
+        """One value for each member: see `formulas` for the shapes."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return self.sign * self.formula(predicted, truth, weights)
+            return self.sign * self.formula.prepare(predicted, truth)(weights)
+
+    def merit(self, value: float) -> float:
+        """Higher for a better value. A metric with no direction is a ratio, and best at 1."""
+        if np.isnan(value):
+            return -np.inf
+        return self.direction * value if self.direction else -abs(value - 1)
 
 
 def metrics_for(response: Response) -> dict[str, Metric]:
@@ -67,103 +76,26 @@ def find_metric(name: str | None, response: Response) -> Metric:
     return metrics[name or response.default_metric]
 
 
-def _formulas(response: Response) -> dict[str, MetricFormula]:
+def _formulas(response: Response) -> dict[str, Formula]:
     if response.is_log_density:
-        return {"elpd": lambda p, y, w: _mean(p[0], w)}
+        return {"elpd": mean_of(lambda p, y: p[0])}
     if response.is_quantile:
-        return {"wis": lambda p, y, w: 2 * _mean_loss(response.loss)(p, y, w)}
-    if response.is_multiclass:
-        return {
-            "accuracy": lambda p, y, w: _mean(1.0 * (p.argmax(axis=0) == y), w),
-            "log_loss": _mean_loss(response.loss),
-            "brier": _class_brier,
-        }
-    numeric: dict[str, MetricFormula] = {
-        "r_squared": _r_squared,
-        "pearson": _pearson,
-        "mse": _mse,
-        "rmse": lambda p, y, w: np.sqrt(_mse(p, y, w)),
-        "mae": lambda p, y, w: _mean(np.abs(p[0] - y), w),
-        "max_error": lambda p, y, w: np.abs(p[0] - y).max(axis=1),
-        "poisson_deviance": _poisson_deviance,
-    }
+        return {"wis": mean_of(lambda p, y: 2 * response.loss.pointwise(p, y))}
+    if not response.has_classes:
+        return NUMERIC_FORMULAS | {f"ordinal_{name}": ordinal(name) for name in ORDINAL_SCORES}
+    log_loss = mean_of(response.loss.pointwise)
+    sweeps = {name: swept(read, SWEEP_SLOPES.get(name)) for name, read in SWEEP_METRICS.items()}
     if response.is_binary:
-        swept = {name: _swept(read) for name, read in SWEEP_METRICS.items()}
-        return swept | {"log_loss": _mean_loss(response.loss), "brier": _mse} | numeric
-    return numeric | {f"ordinal_{name}": _ordinal(name) for name in _ORDINAL}
+        return sweeps | {"log_loss": log_loss, "brier": MSE} | NUMERIC_FORMULAS
+    return {
+        "accuracy": mean_of(lambda p, y: 1.0 * (p.argmax(axis=0) == y)),
+        "log_loss": log_loss,
+        "brier": CLASS_BRIER,
+        "roc_auc": over_classes(sweeps["roc_auc"]),
+    }
 
 
 def mean_of_defined(values: Floats, axis: int) -> Floats:
     with np.errstate(invalid="ignore"):
         mean: Floats = np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
     return mean
-
-
-def _mean(values: Floats, weights: Floats) -> Floats:
-    mean: Floats = (values * weights).sum(axis=-1) / weights.sum()
-    return mean
-
-
-def _mean_loss(loss: Loss) -> MetricFormula:
-    return lambda predicted, truth, weights: _mean(loss.pointwise(predicted, truth), weights)
-
-
-def _swept(read: Callable[[Sweep], Floats]) -> MetricFormula:
-    def formula(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-        if not has_both_classes(truth, weights):
-            return np.full(predicted.shape[1], np.nan)
-        return read(Ranking(predicted[0]).sweep(truth, weights))
-
-    return formula
-
-
-def _mse(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-    return _mean(np.square(predicted[0] - truth), weights)
-
-
-def _class_brier(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-    observed = truth == np.arange(len(predicted))[:, None, None]
-    return _mean(np.square(predicted - observed).sum(axis=0), weights)
-
-
-def _centred(values: Floats, weights: Floats) -> Floats:
-    """Exactly zero for a constant, whose mean would otherwise leave rounding error behind."""
-    shifted = values - values[..., :1]
-    return shifted - _mean(shifted, weights)[..., None]
-
-
-def _r_squared(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-    variance = _mean(np.square(_centred(truth, weights)), weights)
-    return 1 - _mse(predicted, truth, weights) / (variance or np.nan)
-
-
-def _pearson(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-    p, y = _centred(predicted[0], weights), _centred(truth, weights)
-    return _mean(p * y, weights) / np.sqrt(_mean(p * p, weights)) / np.sqrt(_mean(y * y, weights))
-
-
-def _poisson_deviance(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-    # An impossible mean is infinitely bad. As NaN, its fold would be dropped from the score.
-    deviance = np.where(predicted[0] < 0, np.inf, unit_deviance(predicted[0], truth))
-    return _mean(np.where(truth < 0, np.nan, deviance), weights)
-
-
-_ORDINAL = ("accuracy", "recall", "precision", "f1")
-
-
-def _ordinal(name: str) -> MetricFormula:
-    """Each prediction is read as the nearest observed class, the lower one on a tie."""
-
-    def formula(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
-        classes, observed = np.unique(truth, return_inverse=True)
-        sizes = np.bincount(observed, weights)
-        values = []
-        for nearest in np.searchsorted((classes[:-1] + classes[1:]) / 2, predicted[0]):
-            right = np.bincount(observed, weights * (nearest == observed))
-            recall = np.mean(right / sizes)
-            precision = np.nansum(right / np.bincount(nearest, weights, sizes.size)) / sizes.size
-            f1 = 2 * recall * precision / (recall + precision) if right.any() else 0.0
-            values.append((right.sum() / sizes.sum(), recall, precision, f1)[_ORDINAL.index(name)])
-        return np.array(values)
-
-    return formula

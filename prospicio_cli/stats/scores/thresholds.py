@@ -106,6 +106,18 @@ class Sweep:
             running = np.maximum.accumulate(running * self.ranking.is_cut, axis=1)
         return np.diff(running, axis=1, prepend=0)
 
+    @cached_property
+    def is_presence(self) -> Bools:
+        return (self.present > 0).take(self.ranking.order)
+
+    def at_own_cut(self, values: Floats) -> Floats:
+        """For each place, the value at the last place of its run of ties."""
+        if not self.ranking.has_ties:
+            return values
+        places = np.where(self.ranking.is_cut, np.arange(values.shape[1]), values.shape[1])
+        ends = np.minimum.accumulate(places[:, ::-1], axis=1)[:, ::-1]
+        return np.take_along_axis(values, ends, axis=1)
+
     def table_at(self, cut: Floats) -> Confusion:
         """The table at one cut per member, shape (n_members,)."""
         last = (self.ranking.cuts >= cut[:, None]).sum(axis=1) - 1

@@ -62,13 +62,17 @@ def read_new_sample(fitted: LabelledPredictions, inputs: Inputs) -> NewSample:
 def without_features(fitted: LabelledPredictions, ids: Ids) -> TrainingData:
     """What such a model is fitted on beside the members, if all that we have is predictions."""
     data = fitted.data
+    weights, counts = data.row_weights, data.row_counts
+    if weights is not None and counts is not None:
+        weights = weights / counts.clip(1)  # The two are multiplied again for the model.
     return TrainingData(
         table=FeatureTable(keys=ids, features={}),
         outcome=Outcome(
             response=data.response.name, variables=data.variables, classes=fitted.classes
         ),
         truth=data.truth,
-        row_weights=data.row_weights,
+        row_weights=weights,
+        row_counts=counts,
     )
 
 

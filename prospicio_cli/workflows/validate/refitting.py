@@ -28,6 +28,7 @@ from prospicio_cli.settings.validation import ValidationOptions
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.base.row_weights import combined_weights
 from prospicio_cli.stats.folds.folds import Folds
 from prospicio_cli.workflows.validate.meta_models import NewSample
 
@@ -76,7 +77,7 @@ def study_members(
     blank = maker.labelled(maker.blank(every.size), every, splitter.folds)
     settle(_training(files, blank))
     new: list[NewSample] = []
-    final: list[LabelledPredictions] = []
+    made: dict[Sample, LabelledPredictions] = {}
 
     def run(orders: Sequence[SampleOrder], final_rows: Ints) -> list[Sample]:
         jobs = [Job(file.data, members, order.splits) for order in orders]
@@ -86,13 +87,20 @@ def study_members(
         results = runner.predict(jobs)
         if table:
             new.append(NewSample.of(blank, results.pop()[0], table))
-        made = [maker.sample(*pair) for pair in zip(orders, results, strict=True)]
-        final.append(made[0][1])
-        return [sample for sample, _ in made]
+        made.update(maker.sample(*pair) for pair in zip(orders, results, strict=True))
+        return list(made)
 
     plan = plan_with_members(scheme, every, splitter, asked, run)
+    checked = plan.checked or plan.final
     return Prepared(
-        Study(scheme=scheme, plan=plan, splitter=splitter, training=_training(files, final[0])),
+        Study(
+            scheme=scheme,
+            plan=plan,
+            splitter=splitter,
+            training=_training(files, made[plan.final]),
+            checked=made[checked],
+            checked_rows=checked.rows,
+        ),
         file.data if asked.passthrough else replace(file.data, table=file.data.table.only([])),
         new[0] if new else None,
     )
@@ -141,7 +149,8 @@ class _SampleMaker:
 
     def labelled(self, values: Floats, rows: Ints, folds: Folds | None) -> LabelledPredictions:
         data, groups = self.file.data, self.file.groups
-        weights = None if data.row_weights is None else data.row_weights[rows]
+        weights = combined_weights(data.row_weights, data.row_counts)
+        weights = None if weights is None else weights[rows]
         predictions = Predictions(
             response=RESPONSES[data.outcome.response],
             members=self.members,
@@ -152,6 +161,7 @@ class _SampleMaker:
             present=np.ones((len(data.truth), rows.size), dtype=bool)
             & (weights is None or weights > 0),
             row_weights=weights,
+            row_counts=None if data.row_counts is None else data.row_counts[rows],
             folds=folds,
             groups=groups.of_row[rows] if groups else None,
         )

@@ -61,7 +61,7 @@ def run_validate(
     refuse_if(bool(asked.meta and run.out), "A fit cannot hold a --meta model; use --test, not -o.")
     refuse_if(bool(asked.meta and scoring.cells), "A --meta model cannot keep to --cells.")
     only_metas = bool(asked.meta and not asked.grid)
-    unused = only_metas and replace(options, gap=None) != CombineOptions()
+    unused = only_metas and replace(options, gap=None, metric=None) != CombineOptions()
     refuse_if(unused, "With --meta and no --grid, the combining options have no effect.")
     files, journal = TrainingInputs(reading, scoring, run.journal), run.journal
     options = replace(options, gap=files.gap(options.gap))

@@ -6,9 +6,11 @@ from numpy.testing import assert_allclose
 from scipy.stats import binom, norm
 from sklearn.calibration import calibration_curve
 
+from prospicio_cli.ensemble.model.comparison import compare
 from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS, MULTICLASS, with_levels
+from prospicio_cli.stats.comparison.entries import ScoredEntries
 from prospicio_cli.stats.diagnostics.calibration import calibrate
-from prospicio_cli.stats.diagnostics.member_errors import ScoredEntries, compare, error_correlations
+from prospicio_cli.stats.diagnostics.member_errors import error_correlations
 
 
 def entries(response, predicted, truth, weights=None, clusters=None):

@@ -1,10 +1,13 @@
 """Samples hierarchical stacking, and sums its posterior up as a fit stores it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from prospicio_cli.cmdstan.convergence import faults, require_convergence
+from prospicio_cli.ensemble.methods.hstack.entries import coded_entries, learn_coding_of
+from prospicio_cli.ensemble.methods.hstack.held_out import hold_out_varying
 from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
 from prospicio_cli.ensemble.methods.hstack.posterior import Posterior, draw_posterior
 from prospicio_cli.ensemble.model.assessment import Assessment, Tally
@@ -15,16 +18,14 @@ from prospicio_cli.ensemble.model.record import optional
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
-from prospicio_cli.settings.stan import NO_REFERENCE, HstackOptions, Sampling, Transform
-from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
-from prospicio_cli.stats.base.covariates import take_covariates
-from prospicio_cli.stats.base.losses import DENSITY_FLOOR, relative_densities
+from prospicio_cli.settings.stan import NO_REFERENCE, HstackOptions, Sampling
+from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.draws.loo import standard_error_of_sum
+from prospicio_cli.stats.comparison.dependence import Dependence
+from prospicio_cli.stats.comparison.differences import means_with_errors
 from prospicio_cli.stats.draws.psis import HIGHEST_K
 from prospicio_cli.stats.hstack.coding import Coding
-from prospicio_cli.stats.hstack.learning import learn_coding
 from prospicio_cli.stats.hstack.likelihood import Likelihood
 from prospicio_cli.stats.hstack.prior import Prior, build_prior
 from prospicio_cli.stats.hstack.weights import posterior_weights, thinned
@@ -34,42 +35,33 @@ from prospicio_cli.stats.scores.cells import FittingRows
 _KEPT_DRAWS = 1000
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Entries:
-    """What the model sees. An entry is one row of one response."""
-
-    members: tuple[str, ...]
-    coding: Coding
-    x: Floats  # (n_terms, n_entries)
-    lpd: Floats  # (n_members, n_entries)
-    counts: Floats  # (n_entries,)
-
-
 def fit_hierarchy(problem: Problem, side: FittingRows, settings: HstackOptions) -> Fitted:
     priors, sampling, context = settings.priors, settings.sampling, problem.context
-    data = _entries(problem.data, side.admitted, settings.transform)
-    reference = _reference(priors.reference, data.members)
-    n_terms, n_dummies = len(data.coding.terms), data.coding.n_dummies
+    members, coding = (
+        problem.data.members,
+        learn_coding_of(problem.data, side.admitted, settings.transform),
+    )
+    data, reference = (
+        coded_entries(problem.data, side.admitted, coding),
+        _reference(priors.reference, members),
+    )
+    n_terms, n_dummies = len(coding.terms), coding.n_dummies
     if priors.partial_pooling and n_terms < 3:
         context.journal.warn(
             f"{option('partial_pooling')} has only {counted(n_terms, 'coded covariate')} to pool, "
             "and needs three to learn how they vary."
         )
 
-    def prior_over(n_discrete: int, n_continuous: int) -> Prior:
-        return build_prior(
-            priors,
-            n_members=len(data.members),
-            reference=reference,
-            n_discrete=n_discrete,
-            n_continuous=n_continuous,
-            n_rows=float(data.counts.sum()),
+    def priors_for(n_rows: float) -> tuple[Prior, Prior]:
+        """With the covariates, and without them."""
+        build = partial(
+            build_prior, priors, n_members=len(members), reference=reference, n_rows=n_rows
         )
+        varying = build(n_discrete=n_dummies, n_continuous=n_terms - n_dummies)
+        return varying, build(n_discrete=0, n_continuous=0)
 
-    densities, highest = relative_densities(data.lpd)
-    np.maximum(densities, DENSITY_FLOOR, out=densities)
-    prior = prior_over(n_dummies, n_terms - n_dummies)
-    likelihood = Likelihood.of(data.x, densities, data.counts, data.coding.dummies)
+    prior, constant_prior = priors_for(float(data.counts.sum()))
+    likelihood, constant_likelihood = data.likelihoods()
     posterior = draw_posterior(prior, likelihood, sampling, context, "these weights")
     require_convergence(
         posterior.diagnostics,
@@ -80,22 +72,24 @@ def fit_hierarchy(problem: Problem, side: FittingRows, settings: HstackOptions) 
     )
     draws = prior.coefficients(posterior.c)
     kept = thinned(draws, _KEPT_DRAWS)
-    varying, varying_k = likelihood.leave_one_out(kept)
-    constant, constant_k = _constant_leave_one_out(
-        prior_over(0, 0), Likelihood.of(data.x[:1], densities, data.counts), context
-    )
-    _warn_of_high_k(np.maximum(varying_k, constant_k), context.journal)
-    free = [member for member in range(len(data.members)) if member != reference]
-    n_pooled = len(data.coding.discrete) if priors.partial_pooling else 0
+    held_out, lpd = hold_out_varying(problem, side.admitted, data, priors_for)
+    if np.isnan(lpd).all() or (problem.data.folds is None and problem.data.groups is None):
+        varying, varying_k = likelihood.leave_one_out(kept)
+        constant, constant_k = _constant_leave_one_out(constant_prior, constant_likelihood, context)
+        _warn_of_high_k(np.maximum(varying_k, constant_k), context.journal)
+        lpd = np.stack([varying, constant]) + data.lpd.max(axis=0)
+    elpd, gain, gain_se = _elpd(problem.data, side.admitted, data.counts, lpd)
+    free = [member for member in range(len(members)) if member != reference]
+    n_pooled = len(coding.discrete) if priors.partial_pooling else 0
     hierarchy = Hierarchy(
-        coding=data.coding,
+        coding=coding,
         priors=priors,
         sampling=replace(sampling, offline=False),  # It does not shape the fit.
         diagnostics=posterior.diagnostics,
-        coefficients=_coefficients(data, free, draws, posterior),
-        elpd=float((varying + highest) @ data.counts),
-        elpd_gain=float((varying - constant) @ data.counts),
-        elpd_gain_se=standard_error_of_sum(varying - constant, data.counts),
+        coefficients=_coefficients(members, coding, free, draws, posterior),
+        elpd=elpd,
+        elpd_gain=gain,
+        elpd_gain_se=gain_se,
         n_draws=kept.shape[2],
         draws=packed(np.hstack([kept, *_unseen_levels(prior, posterior, n_pooled, context.seed)])),
     )
@@ -107,37 +101,24 @@ def fit_hierarchy(problem: Problem, side: FittingRows, settings: HstackOptions) 
         combiner=VaryingMixture(problem.named(weights.mean @ shares), hierarchy, by_chain),
         draws=weights.average,
         assessment=Assessment(
-            member_loss=-(data.lpd @ shares), in_sample=Tally(np.array([loss, np.nan]), 1.0)
+            member_loss=-(data.lpd @ shares),
+            in_sample=Tally(np.array([loss, np.nan]), 1.0),
+            held_out=held_out,
         ),
     )
 
 
-def _entries(data: Predictions, admitted: Bools, transform: Transform) -> _Entries:
-    log_density, counts = data.response.log_density, data.weigh(admitted)
-    assert log_density is not None
-    used = _chosen(any_along(admitted, 0))
-    weights = None if data.row_weights is None else data.row_weights[used]
-    covariates = take_covariates(data.covariates, used)
-    coding = learn_coding(covariates, weights, transform, len(data.members))
-    parts = []
-    for variable in np.flatnonzero(admitted.any(axis=1)).tolist():
-        rows = _chosen(admitted[variable])
-        known = data.predicted(variable, rows), data.truth[variable, rows], counts[variable, rows]
-        with np.errstate(invalid="ignore"):
-            parts.append(log_density(data.response.loss, *known))
-    lpd = parts[0] if len(parts) == 1 else np.hstack(parts)
-    if np.isnan(lpd).any():
-        raise InputError(
-            "The members' errors are too large to square.",
-            fix="Rescale the target and predictions.",
-        )
-    x = coding.terms_at(take_covariates(data.covariates, np.nonzero(admitted)[1]))
-    return _Entries(members=data.members, coding=coding, x=x, lpd=lpd, counts=counts[admitted])
+def _elpd(
+    data: Predictions, admitted: Bools, counts: Floats, lpd: Floats
+) -> tuple[float, float, float]:
+    """The total with covariates, its gain over that without, and the gain's standard error.
 
-
-def _chosen(mask: Bools) -> Ints | slice:
-    """A slice where that spares a copy."""
-    return slice(None) if mask.all() else np.flatnonzero(mask)
+    lpd: (2, n_entries), NaN for an entry that was never left out.
+    """
+    known = ~np.isnan(lpd[0])
+    lpd, counts, rows = lpd[:, known], counts[known], np.nonzero(admitted)[1][known]
+    (gain,), (error,), _ = means_with_errors(lpd[:1] - lpd[1], Dependence.of(data, rows, counts))
+    return float(lpd[0] @ counts), float(gain * counts.sum()), float(error * counts.sum())
 
 
 def _reference(name: str | None, members: tuple[str, ...]) -> int | None:
@@ -162,17 +143,14 @@ def _constant_leave_one_out(
         prior, likelihood, sampling, context, "the constant weights to compare"
     )
     if faults(posterior.diagnostics):
-        context.journal.warn(
-            "The gain from covariates is rough: the constant weights did not converge."
-        )
+        context.journal.warn("elpd_gain is rough: the constant weights did not converge.")
     return likelihood.leave_one_out(thinned(prior.coefficients(posterior.c), _KEPT_DRAWS))
 
 
 def _warn_of_high_k(pareto_k: Floats, journal: Journal) -> None:
     if doubtful := int((pareto_k > HIGHEST_K).sum()):
         journal.warn(
-            f"The gain from covariates is rough: Pareto k is above {HIGHEST_K:g} in "
-            f"{counted(doubtful, 'row')}."
+            f"elpd_gain is rough: Pareto k is above {HIGHEST_K:g} in {counted(doubtful, 'row')}."
         )
 
 
@@ -184,13 +162,13 @@ def _unseen_levels(prior: Prior, posterior: Posterior, count: int, seed: int) ->
 
 
 def _coefficients(
-    data: _Entries, members: list[int], draws: Floats, posterior: Posterior
+    names: tuple[str, ...], coding: Coding, members: list[int], draws: Floats, posterior: Posterior
 ) -> tuple[Coefficient, ...]:
     checks = posterior.by_coefficient
     rhat, ess = np.full((2, *draws.shape[:2]), np.nan) if checks is None else checks
     return tuple(
         Coefficient(
-            member=data.members[member],
+            member=names[member],
             term=name,
             mean=float(draws[member, term].mean()),
             sd=float(draws[member, term].std(ddof=1)),
@@ -198,5 +176,5 @@ def _coefficients(
             ess_bulk=optional(ess[member, term]),
         )
         for member in members
-        for term, name in enumerate([INTERCEPT, *data.coding.terms])
+        for term, name in enumerate([INTERCEPT, *coding.terms])
     )

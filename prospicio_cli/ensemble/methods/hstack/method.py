@@ -21,7 +21,7 @@ class Hstack(Method):
 
     name = "hstack"
     needs_covariates = True
-    assesses_itself = True  # By leaving out one row at a time, in log densities.
+    assesses_itself = True  # Its refits are approximate, and its rivals are its own.
 
     def suits(self, response: Response) -> bool:
         return response.log_density is not None

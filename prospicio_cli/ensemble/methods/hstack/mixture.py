@@ -36,7 +36,7 @@ class VaryingMixture(Mixture):
         return Stored(weights=self.weights, hierarchy=self.hierarchy)
 
     def at(self, covariates: Covariates) -> Combiner:
-        return _RowMixture(self.used, self.weights_at(covariates)[0])
+        return RowMixture(self.used, self.weights_at(covariates)[0])
 
     def weights_at(self, covariates: Covariates, interval: float | None = None) -> Floats:
         """The posterior means and then any bounds, (1 or 3, n_members, n_rows)."""
@@ -71,7 +71,7 @@ class VaryingMixture(Mixture):
             )
 
 
-class _RowMixture(Mixture):
+class RowMixture(Mixture):
     """The mixture at given rows."""
 
     def __init__(self, members: tuple[str, ...], row_weights: Floats) -> None:

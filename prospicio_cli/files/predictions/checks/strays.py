@@ -23,7 +23,7 @@ from prospicio_cli.stats.base.responses import Response
 _FOLD_NAME = re.compile(
     r"(k|cv|outer|inner|test)?(fold|split|rep|repeat|resample|seed)s?(id|no|num|number|idx)?"
 )
-_WEIGHT_NAME = re.compile(r"(sample|row|case|obs|class)?(weights?|wts?)|exposure|offset")
+_WEIGHT_NAME = re.compile(r"(sample|row|case|obs|class)?(weights?|wts?)|rowcounts?|exposure|offset")
 _BOUND = re.compile(
     r"(?i)(.+?)[-_. ]+(?:(lo|low|lower|lwr|lcl)|hi|high|upper|upr|ucl)(?:[-_. ]*[\d.]+)?"
 )

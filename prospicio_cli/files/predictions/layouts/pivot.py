@@ -23,7 +23,7 @@ from prospicio_cli.files.predictions.layouts.plans import (
 )
 from prospicio_cli.files.predictions.layouts.spill import Spill
 from prospicio_cli.files.roles.picker import MemberPicker
-from prospicio_cli.files.roles.roles import FOLD_ROLES
+from prospicio_cli.files.roles.roles import FOLD_ROLES, WEIGHT_ROLES
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError, Request, join_frames
 from prospicio_cli.files.tables.memory import release_memory
@@ -32,7 +32,7 @@ from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats, Ints
 
 _OWNER = " owner"  # The data row in which an entry's id first came.
-_NUMERIC_ROLES = ("target", "row_weight", "continuous")
+_NUMERIC_ROLES = ("target", *WEIGHT_ROLES, "continuous")
 
 
 class Pivot:

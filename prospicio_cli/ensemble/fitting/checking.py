@@ -1,0 +1,43 @@
+"""Sums up the held-out rows, all together and for each subset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.ensemble.fitting.recipe import Recipe
+from prospicio_cli.ensemble.model.comparison import Comparison, compare
+from prospicio_cli.ensemble.model.training import LabelledPredictions, sections
+from prospicio_cli.errors import counted
+from prospicio_cli.journal import Journal
+from prospicio_cli.stats.comparison.entries import ScoredEntries
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutCheck:
+    entries: ScoredEntries
+    overall: Comparison
+    groups: dict[str, Comparison]
+
+
+def check_held_out(
+    entries: ScoredEntries, whole: LabelledPredictions, recipe: Recipe
+) -> HeldOutCheck:
+    """whole: the predictions that the entries are of."""
+    metric = recipe.metric if recipe.options.metric else None
+    overall = compare(entries, metric)
+    if np.isinf(overall.loss):
+        _warn_of_infinite_loss(entries, whole, recipe.context.journal)
+    parts = sections(entries, whole.by) if whole.layout.by else ()
+    return HeldOutCheck(entries, overall, {label: compare(own, metric) for label, own in parts})
+
+
+def _warn_of_infinite_loss(
+    entries: ScoredEntries, whole: LabelledPredictions, journal: Journal
+) -> None:
+    rows = np.nonzero(entries.counted)[1][np.isinf(entries.ensemble_losses)]
+    cause = "the members that had weight without its fold all give it a log density of -inf"
+    journal.warn(
+        f"The ensemble's held-out loss is infinite at {whole.place(int(rows[0]))} "
+        f"({counted(rows.size, 'such row')}): "
+        f"{cause if entries.response.is_log_density else 'its error is too large'}."
+    )

@@ -1,0 +1,69 @@
+"""Holds out whole folds, groups or later periods, to see whether the covariates help.
+
+Each refit takes the normal approximation to its posterior, so none of them needs Stan.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from prospicio_cli.ensemble.methods.hstack.entries import CodedEntries, coded_entries
+from prospicio_cli.ensemble.methods.hstack.mixture import RowMixture
+from prospicio_cli.ensemble.methods.stack import Stack
+from prospicio_cli.ensemble.model.combiner import MemberPredictions
+from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.method import Problem
+from prospicio_cli.ensemble.model.verdicts import COVARIATE_RIVALS
+from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.mixtures import mixture_lpd
+from prospicio_cli.stats.base.own_folds import folds_for
+from prospicio_cli.stats.folds.folds import merged_splits
+from prospicio_cli.stats.hstack.normal_approximation import rough_coefficients
+from prospicio_cli.stats.hstack.prior import Prior
+from prospicio_cli.stats.hstack.weights import posterior_weights
+
+_MOST_TURNS = 10
+
+
+def hold_out_varying(
+    problem: Problem,
+    admitted: Bools,
+    whole: CodedEntries,
+    priors_for: Callable[[float], tuple[Prior, Prior]],
+) -> tuple[HeldOutRows, Floats]:
+    """With each entry's held-out log density with and without covariates, (2, n_entries).
+
+    priors_for: those of the two models, for a number of observations.
+    """
+    data, seed = problem.data, problem.context.seed
+    found, lpd = HeldOutRows.blank(data, COVARIATE_RIVALS), np.full((2, whole.counts.size), np.nan)
+    if (folds := folds_for(data, seed)) is None:
+        return found, lpd
+    splits = merged_splits(folds, problem.options.gap or 0, _MOST_TURNS)
+    sides = [(admitted & folds.rows(train), admitted & folds.rows(test)) for train, test in splits]
+    sides = [(train, test) for train, test in sides if train.any() and test.any()]
+    entry_of = np.cumsum(admitted).reshape(admitted.shape) - 1
+    for train, test in sides:
+        known = coded_entries(data, train, whole.coding)
+        models = zip(priors_for(float(known.counts.sum())), known.likelihoods(), strict=True)
+        varying, constant = (rough_coefficients(*model) for model in models)
+        (stacked,) = Stack().fit_counts(problem, [train])
+        for variable in np.flatnonzero(test.any(axis=1)).tolist():
+            rows = np.flatnonzero(test[variable])
+            new, entries = MemberPredictions.within(data, variable, rows), entry_of[variable, rows]
+            by_row = posterior_weights(varying, whole.x[:, entries]).mean
+            alike = posterior_weights(constant, np.ones((1, 1))).mean
+            lpd[:, entries] = [mixture_lpd(whole.lpd[:, entries], own) for own in (by_row, alike)]
+            blend, *rivals = (
+                combiner.combine(new)
+                for combiner in (
+                    RowMixture(data.members, by_row),
+                    stacked.combiner,
+                    RowMixture(data.members, alike),
+                )
+            )
+            losses = data.response.loss.pointwise(np.stack(rivals, 1), data.truth[variable, rows])
+            named = dict(zip(COVARIATE_RIVALS, losses[:, None], strict=True))
+            part = HeldOutRows(blend, np.ones((1, rows.size), dtype=bool), named)
+            found.include(part, slice(variable, variable + 1), rows)
+    return found, lpd

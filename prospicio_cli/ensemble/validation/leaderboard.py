@@ -1,0 +1,119 @@
+"""Scores members, and an ensemble beside them, in any metric."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prospicio_cli.ensemble.model.comparison import ENSEMBLE, beside_ensemble
+from prospicio_cli.errors import InputError, listed
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.naming import option
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.comparison.entries import Measure, Result, ScoredEntries
+from prospicio_cli.stats.comparison.scores import paired_metric, pooled_metric
+from prospicio_cli.stats.scores.metrics import Metric
+
+
+@dataclass(frozen=True)
+class Score:
+    """A figure that is not defined is NaN."""
+
+    member: str
+    value: float
+    rows: int
+    difference: float  # Its value less the baseline's, on the rows that both predict.
+    se: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    """One metric on one set of rows."""
+
+    label: str | None  # Of the rows, if they are broken down.
+    metric: Metric
+    baseline: str
+    errors_by: str
+    scores: list[Score]  # Best first.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leaderboard:
+    by: str | None
+    boards: list[Board]
+    has_fit: bool
+    were_fitted: bool | None  # Whether the fit learned from some of the rows, if that is known.
+
+
+def score_boards(
+    parts: Iterable[tuple[str | None, ScoredEntries]],
+    metrics: Sequence[Metric],
+    baseline: str | None,
+    seed: int,
+    journal: Journal,
+) -> list[Board]:
+    """baseline: by default the ensemble, else the best in each metric and part."""
+    boards = [
+        _board(label, entries, metric, baseline, seed)
+        for label, entries in parts
+        for metric in metrics
+    ]
+    names = list(dict.fromkeys(score.member for board in boards for score in board.scores))
+    if baseline is not None and baseline not in names:
+        raise InputError(
+            f"{option('baseline', baseline)} is not among those scored: {listed(names)}.",
+            fix="Name one of them.",
+        )
+    for metric in metrics:
+        own = (board for board in boards if board.metric is metric)
+        if lacking := [b.label for b in own if all(np.isnan(score.value) for score in b.scores)]:
+            where = "on these rows" if lacking == [None] else f"for {listed(lacking)}"
+            journal.warn(f"The metric {metric.name} is not defined {where}, so it is left empty.")
+    return boards
+
+
+def _board(
+    label: str | None, entries: ScoredEntries, metric: Metric, baseline: str | None, seed: int
+) -> Board:
+    def alone(own: ScoredEntries, predicted: Floats) -> list[tuple[float, int]]:
+        return [(value, own.n_rows) for value in pooled_metric(metric, own, predicted).tolist()]
+
+    found = _of_everyone(entries, alone)
+    ranked = sorted(found, key=lambda name: (-metric.merit(found[name][0]), name))
+    baseline = baseline or (ENSEMBLE if ENSEMBLE in found else ranked[0])
+    paired = _against(baseline, entries, metric, seed) if baseline in found else {}
+    unknown = np.nan, np.nan
+    scores = [Score(name, *found[name], *paired.get(name, unknown)) for name in ranked]
+    return Board(
+        label=label,
+        metric=metric,
+        baseline=baseline,
+        errors_by=entries.dependence.description,
+        scores=scores,
+    )
+
+
+def _against(
+    baseline: str, entries: ScoredEntries, metric: Metric, seed: int
+) -> dict[str, tuple[float, float]]:
+    """Each one's difference from the baseline, and its standard error."""
+    member = next((m for m in entries.members if _shown(entries, m) == baseline), None)
+    shared = entries if member is None else entries.predicted_by(member)
+
+    def paired(own: ScoredEntries, predicted: Floats) -> Iterable[tuple[float, float]]:
+        theirs = own.ensemble if member is None else own.predicted([member])[:, 0]
+        differences, errors = paired_metric(metric, own, predicted, theirs, seed)
+        return zip(differences.tolist(), errors.tolist(), strict=True)
+
+    return _of_everyone(shared, paired)
+
+
+def _of_everyone(entries: ScoredEntries, measure: Measure[Result]) -> dict[str, Result]:
+    found = {_shown(entries, m): result for m, result in entries.map_members(measure).items()}
+    if entries.blend is not None:
+        (found[ENSEMBLE],) = measure(entries, entries.ensemble[:, None])
+    return found
+
+
+def _shown(entries: ScoredEntries, member: str) -> str:
+    return member if entries.blend is None else beside_ensemble(member)

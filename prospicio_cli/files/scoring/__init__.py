@@ -1,0 +1,1 @@
+"""Predictions whose outcomes are known, read in order to be scored."""

@@ -1,0 +1,52 @@
+"""Reads predictions and scores them, for the command and for Python alike."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.methods.table import learns_from_rows
+from prospicio_cli.ensemble.model.training import sections
+from prospicio_cli.ensemble.validation.leaderboard import Leaderboard, score_boards
+from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.files.scoring.inputs import ScoringInputs
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.journal import Journal
+from prospicio_cli.settings.reading import InputOptions
+from prospicio_cli.settings.validation import ScoreOptions
+from prospicio_cli.stats.comparison.entries import ScoredEntries
+from prospicio_cli.stats.scores.metrics import find_metric
+
+
+def scoring_inputs(
+    reading: InputOptions,
+    cells: str | None,
+    ensemble: Ensemble | None,
+    journal: Journal,
+    held: Mapping[str, Source] | None = None,
+) -> ScoringInputs:
+    """`by` breaks the scores down, and leaves it to a fit's own column to pick its weights."""
+    by, fitted = reading.layout.by, ensemble.record.layout.by if ensemble else None
+    if fitted and by and by.removeprefix(KEPT) != fitted.removeprefix(KEPT):
+        reading = replace(reading, layout=replace(reading.layout, by=None, score_by=by))
+    return ScoringInputs(reading, cells, ensemble, journal, held)
+
+
+def read_leaderboard(inputs: ScoringInputs, asked: ScoreOptions, seed: int) -> Leaderboard:
+    read, entries, were_fitted = inputs.read()
+    fit = inputs.ensemble.record if inputs.ensemble else None
+    own = fit.options.metric if fit and fit.response == entries.response.name else None
+    metrics = [find_metric(name, entries.response) for name in asked.metrics or [own]]
+    if fit and were_fitted and learns_from_rows(fit):
+        inputs.journal.warn(
+            "The ensemble was fitted to some or all of these rows, which flatter it. Score it on "
+            "other rows, or take its held-out score from `validate`."
+        )
+    parts: Iterable[tuple[str | None, ScoredEntries]] = [(None, entries)]
+    if asked.by:
+        parts = sections(entries, read.score_by if inputs.reading.layout.score_by else read.by)
+    return Leaderboard(
+        by=asked.by,
+        boards=score_boards(parts, metrics, asked.baseline, seed, inputs.journal),
+        has_fit=fit is not None,
+        were_fitted=were_fitted,
+    )

@@ -1,0 +1,92 @@
+"""What the terminal and the page both say of the held-out rows."""
+
+from prospicio_cli.ensemble.model.comparison import ENSEMBLE, Comparison, Standing, beside_ensemble
+from prospicio_cli.ensemble.model.record import FitRecord, Result
+from prospicio_cli.ensemble.model.verdicts import (
+    CONSTANT,
+    MEAN,
+    NO_COVARIATES,
+    PICKED,
+    STACK,
+    gain_verdict,
+)
+from prospicio_cli.errors import counted
+from prospicio_cli.report.shared import text
+from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.comparison.differences import CONFIDENCE
+
+MOST_MEMBERS_SHOWN = 25
+_NAMES = {
+    MEAN: "plain mean",
+    PICKED: "member picked per fold",
+    CONSTANT: "best constant",
+    STACK: "constant weights by stack",
+    NO_COVARIATES: "hstack without covariates",
+}
+
+
+def held_out_heading(fit: FitRecord) -> str:
+    found, name = fit.overall.comparison, RESPONSES[fit.response].loss.name
+    rows = f" on {counted(found.rows, 'row')}" if found else ""
+    side = "on earlier folds" if fit.layout.time_fold else "without the fold"
+    side = f"inside scheme {fit.scheme}" if fit.scheme else side
+    return f"Held-out {name}{rows}, with each choice made {side} (lower is better):"
+
+
+def held_out_losses(result: Result) -> list[list[str]]:
+    """The header, then a row for each contender. A fit need not hold its members' losses."""
+    if result.comparison:
+        return comparison_rows(result.comparison, MOST_MEMBERS_SHOWN, with_tests=False)
+    losses = vars(result.held_out).items()
+    return [
+        ["", "loss"],
+        *([_NAMES.get(who, who), text.number(loss)] for who, loss in losses if loss is not None),
+    ]
+
+
+def comparison_rows(
+    found: Comparison, most: int | None, *, with_tests: bool = True
+) -> list[list[str]]:
+    """The header, then the ensemble, the closest members and the rivals. Column 5 is text."""
+
+    def row(name: str, own: Standing) -> list[str]:
+        cells = [name, text.number(own.loss), text.number(own.score)]
+        if not with_tests:
+            return cells
+        difference = own.difference
+        reading = "better" if difference.is_gain else "worse" if difference.is_loss else "unclear"
+        return [*cells, *map(text.rounded, (difference.value, difference.se)), reading]
+
+    shown = found.closest_first[:most]
+    hidden = len(found.members) - len(shown)
+    header = [
+        "",
+        "loss",
+        found.metric or "",
+        *["ensemble minus it", "se", "ensemble is"] * with_tests,
+    ]
+    rows = [
+        [ENSEMBLE, text.number(found.loss), text.number(found.score)],
+        *(row(beside_ensemble(name), found.members[name]) for name in shown),
+        *[[f"({counted(hidden, 'more member')})"]] * bool(hidden),
+        *(row(_NAMES[name], own) for name, own in found.rivals.items()),
+    ]
+    return [header, *(cells + [""] * (len(header) - len(cells)) for cells in rows)]
+
+
+def how_judged(found: Comparison) -> str:
+    return f"Judged at {CONFIDENCE:.0%} confidence, with standard errors (se) by {found.errors_by}."
+
+
+def group_verdicts(groups: dict[str, Comparison]) -> list[list[str]]:
+    """The header, then a row for each group. Columns 0, 4 and 7 are text."""
+    metric = next(iter(groups.values())).metric or ""
+    rows = [
+        ["group", "rows", "loss", metric, "closest member", "ensemble minus it", "se", "verdict"]
+    ]
+    for label, found in groups.items():
+        difference = found.members[closest := found.closest_first[0]].difference
+        figures = f"{found.rows:,}", text.number(found.loss), text.number(found.score)
+        test = map(text.rounded, (difference.value, difference.se))
+        rows.append([label, *figures, closest, *test, gain_verdict(found).words.partition(":")[0]])
+    return rows

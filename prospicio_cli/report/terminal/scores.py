@@ -1,0 +1,84 @@
+"""The outcome of `score`: as leaderboards for people, and as a table and JSON for programs."""
+
+from typing import Any
+
+import numpy as np
+
+from prospicio_cli.ensemble.validation.leaderboard import Board, Leaderboard
+from prospicio_cli.errors import counted
+from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.files.tables.arrow import from_numpy, from_texts
+from prospicio_cli.files.tables.writer import Columns
+from prospicio_cli.report.shared import text
+from prospicio_cli.report.shared.wording import WHOSE_ROWS
+
+_MOST_SHOWN = 50
+_COLUMNS = ("member", "metric", "value", "rows", "difference", "se")
+
+
+def score_rows(found: Leaderboard) -> list[dict[str, Any]]:
+    by = found.by and found.by.removeprefix(KEPT)
+    front = [] if by is None else ["group" if by in _COLUMNS else by]
+    rows = (
+        (
+            *[board.label] * len(front),
+            one.member,
+            board.metric.name,
+            one.value,
+            one.rows,
+            one.difference,
+            one.se,
+        )
+        for board in found.boards
+        for one in board.scores
+    )
+    return [dict(zip([*front, *_COLUMNS], row, strict=True)) for row in rows]
+
+
+def score_columns(found: Leaderboard) -> Columns:
+    rows = score_rows(found)
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    return [
+        (name, from_texts(cells) if isinstance(cells[0], str) else from_numpy(np.array(cells)))
+        for name, cells in columns.items()
+    ]
+
+
+def score_summary(found: Leaderboard) -> dict[str, Any]:
+    baselines = (board.baseline for board in found.boards for _ in board.scores)
+    rows = [
+        row | {"baseline": name} for row, name in zip(score_rows(found), baselines, strict=True)
+    ]
+    return {"scores": rows, "rows_were_fitted": found.were_fitted}
+
+
+def score_text(found: Leaderboard) -> str:
+    blocks = [_board(board, found.by) for board in found.boards]
+    return "\n\n".join([*blocks, *[text.wrapped(WHOSE_ROWS[found.were_fitted])] * found.has_fit])
+
+
+def _board(board: Board, by: str | None) -> str:
+    better = {1: "higher is better", -1: "lower is better", 0: "best at 1"}[board.metric.direction]
+    sizes = {one.rows for one in board.scores}
+    rows = counted(max(sizes), "row") if len(sizes) == 1 else "the rows that each predicts"
+    where = f" with {by.removeprefix(KEPT)} = {board.label}" if by else ""
+    errors = f", with standard errors by {board.errors_by}" * (len(board.scores) > 1)
+    heading = f"{board.metric.name} on {rows}{where} ({better}){errors}:"
+    lines = [
+        [
+            one.member,
+            text.number(one.value),
+            f"{one.rows:,}" * (len(sizes) > 1),
+            *(
+                ("", "")
+                if one.member == board.baseline
+                else map(text.rounded, (one.difference, one.se))
+            ),
+        ]
+        for place, one in enumerate(board.scores)
+        if place < _MOST_SHOWN or one.member == board.baseline
+    ]
+    header = ["member", board.metric.name, "rows", f"minus {board.baseline}", "se"]
+    hidden = len(board.scores) - len(lines)
+    more = f"\n... and {counted(hidden, 'more member')}, which the table has." * bool(hidden)
+    return f"{text.wrapped(text.one_line(heading))}\n{text.table(header, lines)}{more}"
