@@ -1,5 +1,5 @@
 #!/bin/sh
-# Fails unless the ensemble clearly beats its best member and a constant on held-out rows.
+# Fails unless the ensemble clearly beats every member and a constant on held-out rows.
 # The arguments go to `prospicio validate`.
 set -eu
 summary=$(prospicio validate "$@" --json --quiet)

@@ -148,7 +148,7 @@ COMMAND_ONLY = """out json quiet encoding decimal header truth target help paths
     models work executor sbatch no_wait time_limit retries test test_out meta passthrough fit
     mix_draws parameter layout"""
 RENAMED = {"id_columns": "id", "fold": "folds", "time_fold": "time_folds"}
-RENAMED |= {"group": "groups", "row_weight": "row_weights"}
+RENAMED |= {"group": "groups", "row_weight": "row_weights", "row_count": "row_counts"}
 
 
 @pytest.mark.parametrize(
@@ -157,6 +157,7 @@ RENAMED |= {"group": "groups", "row_weight": "row_weights"}
         ("stack", keywords.StackKeywords),
         ("hstack", keywords.HstackKeywords),
         ("validate", keywords.ValidateKeywords),
+        ("score", keywords.ScoreKeywords),
     ],
 )
 def test_every_option_of_a_command_is_a_documented_keyword(command, allowed):

@@ -7,8 +7,8 @@ from prospicio_cli.errors import UntrustedError
 from prospicio_cli.journal import Journal
 
 
-def judge(max_rhat=1.01, min_ess_bulk=100, divergences=0):
-    found = Diagnostics(algorithm="nuts", draws=4000, **locals())
+def judge(max_rhat=1.01, min_ess_bulk=400, min_ess_tail=400, divergences=0):
+    found = Diagnostics(algorithm="nuts", draws=4000, chains=4, **locals())
     require_convergence(found, journal := Journal(), allowed=False, fix="")
     return list(journal.warnings)
 
@@ -18,7 +18,16 @@ def test_draws_at_the_thresholds_pass_in_silence():
 
 
 @pytest.mark.parametrize(
-    "found", [{"max_rhat": 1.011}, {"max_rhat": 1.05}, {"divergences": 1}, {"divergences": 40}]
+    "found",
+    [
+        {"max_rhat": 1.011},
+        {"max_rhat": 1.05},
+        {"divergences": 1},
+        {"divergences": 40},
+        {"min_ess_bulk": 399},
+        {"min_ess_tail": 399},
+        {"min_ess_tail": 100},
+    ],
 )
 def test_doubtful_draws_warn(found):
     assert len(judge(**found)) == 1

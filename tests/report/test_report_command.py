@@ -199,12 +199,32 @@ def test_only_admitted_cells_are_scored(cli, cases):
 def test_a_held_out_loss_is_drawn_only_beside_losses_of_the_same_rows(cli):
     held_out = fit(cli)[1]["held_out"]["ensemble"]
     assert f"Ensemble, held out: {held_out:.6g}" in report(cli, "oof.csv")[1]
-    cli("validate", "oof.csv", "--scheme", "B", "-o", "fit.json")
+    found = cli("validate", "oof.csv", "--scheme", "B", "-o", "fit.json", "--json").json
+    cli("report", "fit.json", "oof.csv", "-o", "main.svg")
+    picture = Path("main.svg").read_text()
+    assert f"Ensemble, held out: {found['held_out']['ensemble']:.6g}" in picture
+    assert all(f"{loss:.6g}" in picture for loss in found["member_held_out"].values())
     words = report(cli, "oof.csv")[1]
-    assert "Ensemble, as fitted" in words
     assert "scheme meta-holdout" in words
-    fit(cli, "time")
-    assert "Ensemble, as fitted" in report(cli)[1]
+    assert found["verdict"] in words
+
+
+def test_the_page_of_a_plain_fit_carries_the_verdict_of_validate(cli):
+    fit(cli)
+    assert cli("validate", "oof.csv", "--json").json["verdict"] in report(cli)[1]
+
+
+def test_new_rows_get_their_own_metric(cli):
+    simulate("binary").to_csv("oof.csv", index=False)
+    fitted = cli.stack("oof.csv", "--metric", "brier")["scores"]
+    new = simulate("binary").assign(y=lambda table: 1 - table.y)
+    new[list(fitted)] *= 0.9
+    new.to_csv("new.csv", index=False)
+    summary, words = report(cli, "new.csv")
+    assert summary["rows_were_fitted"] is False
+    assert "fitted brier" not in words
+    for name in fitted:
+        assert f"{np.mean((new[name] - new.y) ** 2):.6g}" in words
 
 
 @pytest.mark.parametrize(

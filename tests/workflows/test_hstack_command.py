@@ -129,12 +129,12 @@ def test_predictions_become_the_stated_densities(cli, write, response):
         assert ours[key] == pytest.approx(given[key], rel=1e-5)
 
 
-def test_a_row_weight_of_three_is_three_rows(cli, write):
+def test_a_row_count_of_three_is_three_rows(cli, write):
     table = pd.DataFrame(simulate(200)[0]).assign(n=np.resize([1, 3, 0], 200))
     table.to_csv("once.csv", index=False)
     table.loc[table.index.repeat(table.n)].drop(columns="n").to_csv("many.csv", index=False)
     options = (*SIMULATED, "--transform", "relu", *QUICK)
-    once = cli("hstack", "once.csv", "--row-weight", "n", *options).json
+    once = cli("hstack", "once.csv", "--row-count", "n", *options).json
     many = cli("hstack", "many.csv", *options).json
     for key in ("weights", "elpd_gain", "elpd_gain_se"):
         assert once[key] == pytest.approx(many[key], rel=1e-3)

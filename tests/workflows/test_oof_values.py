@@ -43,7 +43,7 @@ def test_a_weighted_regressor_and_its_test_predictions_match_scikit_learn(cli):
     x.iloc[:9, ::-1].to_parquet("new.parquet")
     models(ridge=RIDGE, two=RIDGE | {"features": ["bmi", "age"], "weighted": False})
     new = ("--test", "new.parquet", "--test-out", "test.parquet")
-    table, cv = oof(cli, "--row-weight", "w", "--keep", "age", *new)
+    table, cv = oof(cli, "--row-count", "w", "--keep", "age", *new)
     assert list(table) == ["id", "target", "fold", "keep:age", "keep:w", "ridge", "two"]
     expected = cross_val_predict(Ridge(), x, y, cv=cv, params={"sample_weight": weights})
     assert_allclose(table.ridge, expected, rtol=1e-12)

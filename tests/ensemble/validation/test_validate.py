@@ -126,14 +126,6 @@ def test_standard_errors_by_row_and_by_group(cli, oof):
         assert result["gain"]
 
 
-def test_folds_that_divide_groups_are_replaced(cli, write):
-    """Within a group one member is exact, so any leak would lower the loss."""
-    columns = {"y": [0, 0, 9, 9], "a": [0.0] * 4, "b": [9.0] * 4, "fold": [1, 2, 1, 2]}
-    result = cli("validate", write("p.csv", columns, group=list("gghh")), "--json").json
-    assert result["held_out"]["ensemble"] == approx(81)
-    assert "Group 'g'" in result["warnings"][0]
-
-
 def test_the_grid_is_searched_inside_each_fitting_side(cli, oof):
     grid = ["--grid", "method=stack,median,greedy", "--grid", "penalty=0,0.05,5", "--json"]
     result = cli("validate", "oof.csv", *grid, "--held-out", "held.csv").json

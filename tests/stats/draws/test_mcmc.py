@@ -6,7 +6,7 @@ from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
-from prospicio_cli.stats.draws.mcmc import bulk_ess, relative_efficiency, rhat
+from prospicio_cli.stats.draws.mcmc import bulk_ess, relative_efficiency, rhat, tail_ess
 
 
 def chains(n_chains, n_draws):
@@ -27,6 +27,11 @@ def test_diagnostics_match_arviz(shape):
     assert_allclose(bulk_ess(draws), array_stats.ess(draws, method="bulk"), rtol=1e-9)
     expected = array_stats.ess(np.exp(draws), method="mean", relative=True)
     assert_allclose(relative_efficiency(draws - 5000), expected, rtol=1e-8)
+
+
+def test_tail_ess_matches_arviz():
+    draws = chains(4, 1000)[:7]
+    assert_allclose(tail_ess(draws), array_stats.ess(draws, method="tail", prob=0.05), rtol=1e-9)
 
 
 def test_one_drifting_chain_is_caught():

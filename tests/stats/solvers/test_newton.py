@@ -222,5 +222,6 @@ def test_held_out_loss_is_that_of_separate_fits(kind, n_rows, n_members):
     for test in (folds == fold for fold in range(4)):
         weights = weights_of(kind, values[..., ~test], truth[~test])
         losses.append(loss_and_gradient(kind, values[..., test], truth[test], weights)[0])
-    held_out = fit(kind, values, truth, folds=folds).held_out.means[0]
+    blend = fit(kind, values, truth, folds=folds).held_out.blend
+    held_out = RESPONSES[kind].loss.pointwise(blend[:, None], truth).mean()
     assert held_out == pytest.approx(np.mean(losses), rel=1e-4)

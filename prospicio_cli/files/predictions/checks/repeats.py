@@ -16,7 +16,7 @@ _MOST_PLAIN_FOLDS = 10
 _FEWEST_ROWS = 10  # In a repeat.
 _MANY_VALUES = 20  # Of a target, for two blocks of folds not to share them all by chance.
 _SAMPLE_ROWS, _SAMPLE_SERIES, _MOST_ROWS = 200, 16, 20_000
-_CLEAR = 4.0  # In standard deviations.
+_CLEAR = 5.0  # In standard deviations.
 
 
 def refuse_hidden_repeats(read: PredictionsAsRead) -> None:
@@ -78,9 +78,8 @@ def _pair_up(data: Predictions, of_row: Ints, size: int) -> bool:
         return False
     series = data.values.reshape(-1, data.n_rows)[:_SAMPLE_SERIES]
     points = np.nan_to_num(take_rows(series, rows)).clip(-1e100, 1e100)
-    points = (points - points.mean(axis=1, keepdims=True)) / points.std(axis=1)[:, None].clip(
-        1e-100
-    )
+    points -= points.mean(axis=1, keepdims=True)
+    points /= points.std(axis=1, keepdims=True).clip(1e-100)
     block, sizes = of_row[rows] // size, np.square(points).sum(axis=0)
     tried = np.arange(0, rows.size, rows.size // _SAMPLE_ROWS + 1)
     distances = sizes - 2 * points[:, tried].T @ points

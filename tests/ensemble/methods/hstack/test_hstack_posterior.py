@@ -80,7 +80,7 @@ def test_agrees_with_numerical_integration(cli, write, algorithm, distinct):
     x = np.resize(np.linspace(1, 3, distinct), 40)
     lpd, counts = rng.normal(size=(2, 40)) + np.outer([1, 0], x - 2), rng.integers(1, 4, 40)
     write("l.csv", x=x, a=lpd[0], b=lpd[1], n=counts)
-    options = ("--algorithm", algorithm, "--row-weight", "n", "--draws", 5000)
+    options = ("--algorithm", algorithm, "--row-count", "n", "--draws", 5000)
     summary = cli("hstack", "l.csv", *ONE_SLOPE, *options, *SAVE).json
     assert summary["diagnostics"]["algorithm"] == algorithm
     *axes, mass, weight = posterior_on_grid(lpd, x, counts=counts)
@@ -219,7 +219,7 @@ def test_bayes_agrees_with_numerical_integration(cli, write, concentration):
     rng = np.random.default_rng(2)
     lpd, counts = rng.normal(size=(2, 25)) + np.array([[0.3], [0]]), rng.integers(1, 3, 25)
     write("l.csv", a=lpd[0], b=lpd[1], n=counts)
-    options = ("--method", "bayes", "--concentration", concentration, "--row-weight", "n")
+    options = ("--method", "bayes", "--concentration", concentration, "--row-count", "n")
     summary = cli.stack("l.csv", "--lpd", *options)
 
     def integral(power):
