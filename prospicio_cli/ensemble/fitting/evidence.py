@@ -44,7 +44,7 @@ def were_fitted(record: FitRecord, entries: ScoredEntries, *, is_known: bool) ->
 
     is_known: their files say that it did.
     """
-    loss, fitted = entries.ensemble_losses @ entries.dependence.shares, record.overall.loss
+    loss, fitted = entries.ensemble_loss, record.overall.loss
     is_same_loss = fitted is not None and math.isclose(loss, fitted, rel_tol=1e-9)
     if is_known or (is_same_loss and entries.n_rows == record.overall.rows_used):
         return True

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.comparison.differences import Difference, paired_differences
+from prospicio_cli.stats.comparison.differences import Difference, paired_losses
 from prospicio_cli.stats.comparison.entries import ScoredEntries
 from prospicio_cli.stats.comparison.scores import pooled_metric
+from prospicio_cli.stats.parallel import row_blocks
 from prospicio_cli.stats.scores.metrics import Metric
 
 ENSEMBLE = "ensemble"
+_AT_ONCE = 10  # Members, which share the work on each block of rows.
 
 
 @dataclass(frozen=True)
@@ -49,35 +50,26 @@ def beside_ensemble(member: str) -> str:
 
 
 def compare(entries: ScoredEntries, metric: Metric | None = None) -> Comparison:
-    def of_members(own: ScoredEntries, predicted: Floats) -> list[Standing]:
-        scores = pooled_metric(metric, own, predicted) if metric else None
-        return _standings(own, own.losses(predicted), scores)
-
     rivals = {name: entries.flat(losses) for name, losses in entries.rivals.items()}
+    rivals = {name: losses for name, losses in rivals.items() if not np.isnan(losses.min())}
+    blocks = row_blocks(entries.truth.size, len(rivals))
+    theirs = ((at, np.stack([losses[at] for losses in rivals.values()])) for at in blocks)
+    of_rivals = paired_losses(entries, theirs) if rivals else []
+    of_members = entries.map_members(
+        lambda own, some: paired_losses(own, own.losses(some)), _AT_ONCE
+    )
+    score, scores = None, {}
+    if metric:
+        score = float(pooled_metric(metric, entries, entries.ensemble[:, None])[0])
+        scores = entries.map_members(
+            lambda own, some: pooled_metric(metric, own, own.predicted(some)).tolist()
+        )
     return Comparison(
         rows=entries.n_rows,
         errors_by=entries.dependence.description,
-        loss=float(entries.ensemble_losses @ entries.dependence.shares),
-        rivals={
-            name: _standings(entries, losses[None])[0]
-            for name, losses in rivals.items()
-            if not np.isnan(losses.min())
-        },
-        members=entries.map_members(of_members),
+        loss=entries.ensemble_loss,
+        members={name: Standing(*own, scores.get(name)) for name, own in of_members.items()},
+        rivals={name: Standing(*own) for name, own in zip(rivals, of_rivals, strict=True)},
         metric=metric.name if metric else None,
-        score=float(pooled_metric(metric, entries, entries.ensemble[:, None])[0])
-        if metric
-        else None,
-    )
-
-
-def _standings(
-    entries: ScoredEntries, losses: Floats, scores: Floats | None = None
-) -> list[Standing]:
-    means = (losses @ entries.dependence.shares).tolist()
-    differences = paired_differences(entries.ensemble_losses, losses, entries.dependence)
-    return list(
-        map(
-            Standing, means, differences, [None] * len(means) if scores is None else scores.tolist()
-        )
+        score=score,
     )

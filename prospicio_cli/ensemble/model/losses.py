@@ -64,7 +64,7 @@ def weighted_losses(
 def best_constant(data: Predictions, variable: int, mask: Counts) -> Floats:
     """Shape (width, 1); NaN if there is none."""
     constant = None
-    if mask.any():
+    if not data.response.is_log_density and mask.any():
         constant = data.response.loss.constant(data.truth[variable], data.weigh(mask), data.width)
     return np.full((data.width, 1), np.nan) if constant is None else constant[:, None]
 

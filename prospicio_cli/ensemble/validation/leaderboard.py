@@ -1,6 +1,6 @@
 """Scores members, and an ensemble beside them, in any metric."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.comparison.entries import Measure, Result, ScoredEntries
+from prospicio_cli.stats.comparison.entries import Result, ScoredEntries
 from prospicio_cli.stats.comparison.scores import paired_metric, pooled_metric
 from prospicio_cli.stats.scores.metrics import Metric
 
@@ -108,8 +108,12 @@ def _against(
     return _of_everyone(shared, paired)
 
 
-def _of_everyone(entries: ScoredEntries, measure: Measure[Result]) -> dict[str, Result]:
-    found = {_shown(entries, m): result for m, result in entries.map_members(measure).items()}
+def _of_everyone(
+    entries: ScoredEntries, measure: Callable[[ScoredEntries, Floats], Iterable[Result]]
+) -> dict[str, Result]:
+    """measure: takes predictions of the entries, (width, n, n_entries), and gives n results."""
+    of_members = entries.map_members(lambda own, some: measure(own, own.predicted(some)))
+    found = {_shown(entries, member): result for member, result in of_members.items()}
     if entries.blend is not None:
         (found[ENSEMBLE],) = measure(entries, entries.ensemble[:, None])
     return found

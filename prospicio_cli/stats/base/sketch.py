@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from prospicio_cli.stats.arrays import Bools
 from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
 Hashes = NDArray[np.uint64]
 
@@ -35,7 +36,8 @@ class RowSketch:
         members = tuple(heaviest_first[:_MOST_MEMBERS])
         hashes, limit = row_hashes(data, members, 0)[rows], np.iinfo(np.uint64).max
         if hashes.size > _KEPT:
-            limit = int(np.partition(hashes, _KEPT - 1)[_KEPT - 1])
+            hashes.partition(_KEPT - 1)
+            limit = int(hashes[_KEPT - 1])
         kept, times = np.unique(hashes[hashes <= limit], return_counts=True)
         packed = np.append(kept, np.uint64(limit)).astype("<u8").tobytes()
         return cls(
@@ -66,10 +68,15 @@ class RowSketch:
 def row_hashes(data: Predictions, members: Sequence[str], output: int) -> Hashes:
     """The more members, the fewer digits of each count, so that most rounded copies still match."""
     dropped_bits = 23 - int(np.clip(32 // max(len(members), 1), 10, 23))
-    hashes = np.zeros(data.n_rows, dtype=np.uint64)
-    for member in members:
-        with np.errstate(over="ignore"):
-            single = data.values[output, data.members.index(member)].astype(np.float32)
-        bits = np.nan_to_num(single + 0.0, copy=False).view(np.uint32) >> dropped_bits
-        hashes = mixed(hashes, bits.astype(np.uint64) + _ODD)
-    return mixed(hashes, hashes >> np.uint64(32))
+    series = [data.values[output, data.members.index(member)] for member in members]
+
+    def of_block(rows: slice) -> Hashes:
+        hashes = np.zeros(rows.stop - rows.start, dtype=np.uint64)
+        for values in series:
+            with np.errstate(over="ignore"):
+                single = values[rows].astype(np.float32) + 0.0  # Adding zero turns -0 into 0.
+            single[np.isnan(single)] = 0
+            hashes = mixed(hashes, (single.view(np.uint32) >> dropped_bits) + _ODD)
+        return mixed(hashes, hashes >> np.uint64(32))
+
+    return np.concatenate(list(ordered_map(of_block, row_blocks(data.n_rows, 1))))

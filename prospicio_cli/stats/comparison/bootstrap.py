@@ -32,7 +32,7 @@ class Resampler:
     def of(cls, entries: ScoredEntries, seed: int) -> "Resampler":
         units, n_entries = entries.dependence.units, entries.truth.size
         codes = np.arange(n_entries) if units.codes is None else units.codes
-        counts = np.ones(units.weights.size) if units.counts is None else units.counts
+        counts = np.ones(units.shares.size) if units.counts is None else units.counts
         chance = np.ones(counts.size)
         if entries.response.is_binary:
             chance[:] = 0
@@ -40,7 +40,7 @@ class Resampler:
                 for is_class in (entries.truth[variable] == 0, entries.truth[variable] == 1):
                     own = np.flatnonzero(np.bincount(codes[variable][is_class]))
                     chance[own] = np.maximum(chance[own], _UNITS_OF_A_CLASS / max(own.size, 1))
-            heaviness = units.weights / units.weights.mean()
+            heaviness = units.shares / units.shares.mean()
             chance = (chance * heaviness.clip(1)).clip(max=1)
         is_kept = np.random.default_rng([seed, 0]).random(counts.size) < chance
         kept = np.flatnonzero(is_kept[codes])

@@ -1,10 +1,10 @@
 """Which entries may err together, and the standard errors that follow from it.
 
-A statistic is given by its influences, (n_statistics, n_entries): what each entry adds to its
-error. They sum to 0. For a mean, an influence is the entry's share of the weight times its value
-less the mean.
+A statistic is given by one term for each entry. For a mean that is the entry's value times its
+share of the weight. For any other it is the entry's influence: what it adds to the error.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -14,49 +14,19 @@ import numpy as np
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.comparison.autocorrelation import autocorrelation_time
+from prospicio_cli.stats.comparison.clusters import Clusters
 from prospicio_cli.stats.folds.making import dense
 
 _LIKELY, _CLEAR = 2.0, 3.5  # In standard deviations.
 
 
 @dataclass(frozen=True, eq=False)
-class Clusters:
-    """Sets of entries, numbered from 0 with none empty."""
+class Estimates:
+    """Each is (n_statistics,)."""
 
-    codes: Ints | None  # None if each entry is alone.
-    weights: Floats  # Of each cluster.
-    counts: Floats | None = None  # How many independent ones each stands for.
-
-    @classmethod
-    def of(cls, codes: Ints | None, weights: Floats, counts: Floats | None = None) -> "Clusters":
-        if codes is None:
-            return cls(None, weights, counts)
-        sizes = np.bincount(codes)
-        codes = codes if sizes.all() else (np.cumsum(sizes > 0) - 1)[codes]
-        own_counts = None if counts is None else np.bincount(codes, counts) / sizes[sizes > 0]
-        return cls(codes, np.asarray(np.bincount(codes, weights), np.float64), own_counts)
-
-    @cached_property
-    def size(self) -> float:
-        return self.weights.size if self.counts is None else float(self.counts.sum())
-
-    @cached_property
-    def effective_size(self) -> float:
-        """Fewer than there are, if some weigh more than others (Kish 1965)."""
-        shares = self.weights / self.weights.sum()
-        return 1 / float(shares @ (shares if self.counts is None else shares / self.counts))
-
-    def sums(self, influences: Floats) -> Floats:
-        if self.codes is None:
-            return influences
-        return np.array([np.bincount(self.codes, own) for own in influences], dtype=np.float64)
-
-    def variance(self, influences: Floats) -> Floats:
-        return self.variance_of_sums(self.sums(influences))
-
-    def variance_of_sums(self, sums: Floats) -> Floats:
-        squares = np.vecdot(sums, sums if self.counts is None else sums / self.counts)
-        return np.asarray(squares * (self.size / (self.size - 1) if self.size > 1 else np.nan))
+    totals: Floats
+    errors: Floats  # NaN if there is only one cluster.
+    degrees: Floats  # Of freedom, of the errors.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -121,66 +91,69 @@ class Dependence:
     @cached_property
     def units(self) -> Clusters:
         """What a bootstrap draws: whole groups, else periods, else rows."""
-        whole = self.periods if self.groups is None else self.groups
-        return self._rows if whole is None else Clusters.of(whole, self.weights)
+        return next(
+            self._clusters[kind] for kind in ("group", "period", "row") if kind in self._clusters
+        )
 
-    def errors(self, influences: Floats) -> tuple[Floats, Floats]:
-        """Each statistic's standard error, NaN if there is one cluster; and degrees of freedom."""
+    def estimates(self, blocks: Iterable[tuple[slice, Floats]]) -> Estimates:
+        """blocks: some entries, with their terms (n_statistics, n_entries). They cover all."""
+        totals: dict[str, Floats] = {}
+        overall = np.zeros(1)
         with np.errstate(over="ignore", invalid="ignore"):
-            variance, degrees = self._variance(influences)
-        return np.sqrt(variance), np.broadcast_to(degrees, variance.shape).clip(1)
+            for entries, terms in blocks:
+                totals = totals or {
+                    kind: own.blank(len(terms)) for kind, own in self._clusters.items()
+                }
+                overall = overall + terms.sum(axis=1)
+                for kind, clusters in self._clusters.items():
+                    clusters.add(totals[kind], terms, entries)
+            by = {kind: own.variance(totals[kind], overall) for kind, own in self._clusters.items()}
+            if periods := self._clusters.get("period"):
+                variance, degrees = self._over_time(by, periods.centred(totals["period"], overall))
+            else:
+                variance, degrees = self._without_time(by)
+        return Estimates(
+            overall, np.sqrt(variance), np.broadcast_to(degrees, variance.shape).clip(1)
+        )
 
-    def _variance(self, influences: Floats) -> tuple[Floats, Floats]:
-        if self.periods is None:
-            variance = self.units.variance(influences) * self.repeats
-            degrees = np.array(self.units.effective_size / self.repeats - 1)
-            return self._with_shifted_folds(influences, variance, degrees)
-        sums, n_periods = self._periods.sums(influences), self._periods.size
-        variance, degrees = self._periods.variance_of_sums(sums), np.array(1.0)
-        if n_periods > 1:
-            by_row = self._rows.variance(influences)
-            have_effects = _exceeds(variance, by_row, n_periods - 1, _LIKELY)
-            time = autocorrelation_time(np.nan_to_num(sums), have_effects)
-            variance *= (n_periods - 1) / (n_periods / time - 1)
-            # The time is itself estimated, which costs up to half of the degrees of freedom.
-            degrees = (self._periods.effective_size / time - 1) / np.minimum(time, 2)
-        if self.groups is None:
-            return variance, degrees
-        by_group = self.units.variance(influences)
-        both = by_group + variance - self._groups_in_periods.variance(influences)
-        total = np.maximum(both, np.maximum(by_group, variance))
-        group_degrees = max(self.units.effective_size - 1, 1)
-        return total, np.where(by_group > variance, group_degrees, degrees)
+    def errors(self, terms: Floats) -> Floats:
+        return self.estimates([(slice(None), terms)]).errors
 
-    def _with_shifted_folds(
-        self, influences: Floats, variance: Floats, degrees: Floats
-    ) -> tuple[Floats, Floats]:
+    def _without_time(self, by: dict[str, Floats]) -> tuple[Floats, Floats]:
         """Folds that are sites or batches make their rows dependent, with no column to say so."""
-        if self.folds is None or not 1 < self._folds.size < self.units.size:
+        variance = by["group" if "group" in by else "row"] * self.repeats
+        degrees = np.array(self.units.effective_size / self.repeats - 1)
+        if (folds := self._clusters.get("fold")) is None or not 1 < folds.size < self.units.size:
             return variance, degrees
-        by_fold = self._folds.variance(influences) * self.repeats
-        freedom = self._folds.effective_size / self.repeats - 1
+        by_fold, freedom = by["fold"] * self.repeats, folds.effective_size / self.repeats - 1
         are_shifted = _exceeds(by_fold, variance, freedom, _CLEAR)
         return np.where(are_shifted, by_fold, variance), np.where(are_shifted, freedom, degrees)
 
-    @cached_property
-    def _rows(self) -> Clusters:
-        return Clusters.of(self.rows, self.weights, self.counts)
+    def _over_time(self, by: dict[str, Floats], series: Floats) -> tuple[Floats, Floats]:
+        variance, degrees, periods = by["period"], np.array(1.0), self._clusters["period"]
+        if periods.size > 1:
+            have_effects = _exceeds(variance, by["row"], periods.size - 1, _LIKELY)
+            time = autocorrelation_time(np.nan_to_num(series), have_effects)
+            variance = variance * (periods.size - 1) / (periods.size / time - 1)
+            # The time is itself estimated, which costs up to half of the degrees of freedom.
+            degrees = (periods.effective_size / time - 1) / np.minimum(time, 2)
+        if "group" not in by:
+            return variance, degrees
+        both = np.maximum(by["group"] + variance - by["both"], np.maximum(by["group"], variance))
+        return both, np.where(by["group"] > variance, self.units.effective_size - 1, degrees)
 
     @cached_property
-    def _periods(self) -> Clusters:
-        return Clusters.of(self.periods, self.weights)
-
-    @cached_property
-    def _folds(self) -> Clusters:
-        return Clusters.of(self.folds, self.weights)
-
-    @cached_property
-    def _groups_in_periods(self) -> Clusters:
-        assert self.groups is not None
-        assert self.periods is not None
-        pairs = self.groups.astype(np.int64) * (int(self.periods.max()) + 1) + self.periods
-        return Clusters.of(dense(pairs), self.weights)
+    def _clusters(self) -> dict[str, Clusters]:
+        codes = {"group": self.groups, "period": self.periods, "fold": self.folds}
+        if self.groups is not None and self.periods is not None:
+            pairs = self.groups.astype(np.int64) * (int(self.periods.max()) + 1) + self.periods
+            codes["both"] = dense(pairs)
+        found = {
+            kind: Clusters.of(own, self.shares) for kind, own in codes.items() if own is not None
+        }
+        if self.groups is None or self.periods is not None:
+            found["row"] = Clusters.of(self.rows, self.shares, self.counts)
+        return found
 
 
 def _exceeds(by_cluster: Floats, within: Floats, degrees: float, by: float) -> Bools:

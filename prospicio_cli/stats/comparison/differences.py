@@ -1,13 +1,14 @@
 """Paired differences, and when one is clear."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.comparison.dependence import Dependence
+from prospicio_cli.stats.comparison.entries import ScoredEntries
 
 CONFIDENCE = 0.95
 
@@ -36,30 +37,30 @@ class Difference:
         return self.value - self.margin > 0
 
 
-def means_with_errors(values: Floats, dependence: Dependence) -> tuple[Floats, Floats, Floats]:
-    """The weighted mean of each row of values, its standard error and its degrees of freedom.
+def paired_losses(
+    entries: ScoredEntries, theirs: Iterable[tuple[slice, Floats]]
+) -> list[tuple[float, Difference]]:
+    """Each one's mean loss, and the ensemble's difference from it.
 
-    It overwrites the values.
+    theirs: blocks of entries, with the losses there (n, n_entries). These are overwritten.
     """
-    shares = dependence.shares
-    with np.errstate(over="ignore", invalid="ignore"):
-        means = values @ shares
-        values -= means[:, None]
-        values *= shares
-    return means, *dependence.errors(values)
+    ours, shares, means = entries.ensemble_losses, entries.dependence.shares, list[Floats]()
 
+    def terms(at: slice, losses: Floats) -> tuple[slice, Floats]:
+        means.append(losses @ shares[at])
+        # Two infinite losses are a tie.
+        ties = None if math.isfinite(entries.ensemble_loss) else losses == ours[at]
+        gaps = np.subtract(ours[at], losses, out=losses)
+        if ties is not None:
+            gaps[ties] = 0
+        return at, np.multiply(gaps, shares[at], out=gaps)
 
-def paired_differences(ours: Floats, theirs: Floats, dependence: Dependence) -> list[Difference]:
-    """ours: each entry's loss. theirs: (n_rivals, n_entries)."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        gaps = ours - theirs
-        size = np.abs(ours) @ dependence.shares
-    if not np.isfinite(size):
-        gaps[theirs == ours] = 0  # Two infinite losses are a tie.
-    means, errors, degrees = means_with_errors(gaps, dependence)
+    found = entries.dependence.estimates(terms(*block) for block in theirs)
     # Equal predictions can differ by rounding, with a standard error that is smaller still.
-    means[np.abs(means) < 1e-12 * np.nan_to_num(size, posinf=0)] = 0
-    return list(map(Difference, means.tolist(), errors.tolist(), degrees.tolist()))
+    rounding = 1e-12 * abs(np.nan_to_num(entries.ensemble_loss, posinf=0))
+    values = np.where(np.abs(found.totals) < rounding, 0, found.totals)
+    differences = map(Difference, values.tolist(), found.errors.tolist(), found.degrees.tolist())
+    return list(zip(np.sum(means, axis=0).tolist(), differences, strict=True))
 
 
 def critical_t(alpha: float, degrees: Ints | Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The entries on which an ensemble and its members are scored. One is one row of one response."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
@@ -13,12 +13,11 @@ from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.comparison.dependence import Dependence
-from prospicio_cli.stats.comparison.differences import means_with_errors
-from prospicio_cli.stats.parallel import ordered_map, slices
+from prospicio_cli.stats.parallel import ordered_map, row_blocks, slices
 
 Result = TypeVar("Result")
-# Takes entries and some members' predictions of them, (width, n, n_entries). Gives n results.
-Measure = Callable[["ScoredEntries", Floats], Iterable[Result]]
+# Takes entries and some members that predict them all. Gives a result for each.
+Measure = Callable[["ScoredEntries", Sequence[str]], Iterable[Result]]
 
 _VALUES_AT_ONCE = 400_000
 
@@ -59,7 +58,11 @@ class ScoredEntries:
 
     @cached_property
     def ensemble_losses(self) -> Floats:
-        return np.asarray(self.losses(self.ensemble[:, None])[0])
+        return np.asarray(self.response.loss.pointwise(self.ensemble[:, None], self.truth)[0])
+
+    @cached_property
+    def ensemble_loss(self) -> float:
+        return float(self.ensemble_losses @ self.dependence.shares)
 
     @cached_property
     def dependence(self) -> Dependence:
@@ -75,37 +78,44 @@ class ScoredEntries:
 
     def predicted(self, members: Sequence[str]) -> Floats:
         """(width, n_members, n_entries). It may be a view, so do not write to it."""
-        places = [self._places[member] for member in members]
-        in_a_run = places == list(range(places[0], places[0] + len(places)))
-        chosen = slice(places[0], places[-1] + 1) if in_a_run else places
-        return self._by_entry(self.data.values[:, chosen])
+        return self._by_entry(self._values_of(members))
 
-    def losses(self, predicted: Floats) -> Floats:
-        """(n, n_entries), from predictions (width, n, n_entries)."""
-        return self.response.loss.pointwise(predicted, self.truth)
+    def losses(self, members: Sequence[str]) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of entries that stay in the cache, each with these members' losses there."""
+        values, start = self._values_of(members), 0
+        for variable, counted in enumerate(self.counted):
+            for rows in row_blocks(self.data.n_rows, len(members) * self.data.width):
+                predicted = values[self.data.outputs_of(variable), :, rows]
+                if not self._are_all_counted:
+                    predicted = predicted.compress(counted[rows], axis=2)
+                at = slice(start, start := start + predicted.shape[2])
+                yield at, self.response.loss.pointwise(predicted, self.truth[at])
 
     def mean(
         self, values: Floats, among: Ints | Bools | slice = slice(None)
     ) -> tuple[float, float]:
         """The weighted mean of one value for each entry, and its standard error."""
         dependence = self.dependence.take(among).as_given()
-        mean, error, _ = means_with_errors(values[among][None].copy(), dependence)
-        return float(mean[0]), float(error[0])
+        terms = (values[among] * dependence.shares)[None]
+        return float(terms.sum()), float(dependence.errors(terms)[0])
 
-    def map_members(self, measure: Measure[Result]) -> dict[str, Result]:
-        """Each member's result, on the entries that it predicts. One that has none is left out."""
+    def map_members(self, measure: Measure[Result], fewest: int = 1) -> dict[str, Result]:
+        """Each member's result, on the entries that it predicts. One that has none is left out.
+
+        fewest: members at a time, for a measure that needs no memory for each.
+        """
 
         def of_some(members: tuple[str, ...]) -> list[tuple[str, Result]]:
-            predicted = self.predicted(members)
-            if not np.isnan(predicted[0].min()):
-                return list(zip(members, measure(self, predicted), strict=True))
-            found = []
-            for member in members:
-                if (own := self.predicted_by(member)).n_rows:
-                    found += [(member, result) for result in measure(own, own.predicted([member]))]
-            return found
+            has_gaps = np.isnan(self._values_of(members)[:: self.data.width].min())
+            where = [self.predicted_by(member) if has_gaps else self for member in members]
+            if all(own is self for own in where):
+                return list(zip(members, measure(self, members), strict=True))
+            alone = (
+                (member, own) for member, own in zip(members, where, strict=True) if own.n_rows
+            )
+            return [(member, result) for member, own in alone for result in measure(own, [member])]
 
-        size = _VALUES_AT_ONCE // self.data.values[:, 0].size + 1
+        size = max(_VALUES_AT_ONCE // self.data.values[:, 0].size, fewest)
         batches = [self.members[some] for some in slices(len(self.members), size)]
         return dict(chain.from_iterable(ordered_map(of_some, batches)))
 
@@ -146,6 +156,11 @@ class ScoredEntries:
     @cached_property
     def _places(self) -> dict[str, int]:
         return {member: place for place, member in enumerate(self.data.members)}
+
+    def _values_of(self, members: Sequence[str]) -> Floats:
+        places = [self._places[member] for member in members]
+        in_a_run = places == list(range(places[0], places[0] + len(places)))
+        return self.data.values[:, slice(places[0], places[-1] + 1) if in_a_run else places]
 
     def _by_entry(self, values: Floats) -> Floats:
         """From (n_outputs, ..., n_rows) to (width, ..., n_entries)."""

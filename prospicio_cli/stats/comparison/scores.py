@@ -7,6 +7,7 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.comparison.bootstrap import Resampler
+from prospicio_cli.stats.comparison.dependence import Dependence
 from prospicio_cli.stats.comparison.entries import ScoredEntries
 from prospicio_cli.stats.scores.metrics import Metric, find_metric, mean_of_defined
 
@@ -42,14 +43,16 @@ def paired_metric(
 def _errors(metric: Metric, entries: ScoredEntries, predicted: Floats, seed: int) -> Floats:
     dependence = entries.dependence
     if metric.formula.influences:
-        return dependence.errors(_paired_influences(metric, entries, predicted))[0]
+        return dependence.errors(_paired_influences(metric, entries, predicted))
     errors = _bootstrapped(metric, entries, predicted, seed)
     if dependence.periods is None and dependence.repeats == 1:
         return errors
     # The draws take their units for independent. A smooth metric shows how much that misses.
     smooth = find_metric("roc_auc" if entries.response.is_binary else "mae", entries.response)
     influences = _paired_influences(smooth, entries, predicted)
-    widening = dependence.errors(influences)[0] / np.sqrt(dependence.units.variance(influences))
+    counts = dependence.counts if dependence.periods is None else None
+    as_drawn = Dependence(weights=entries.weights, rows=dependence.units.codes, counts=counts)
+    widening = dependence.errors(influences) / as_drawn.errors(influences)
     return np.asarray(errors * np.fmax(widening, 1))
 
 

@@ -23,7 +23,6 @@ from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.comparison.dependence import Dependence
-from prospicio_cli.stats.comparison.differences import means_with_errors
 from prospicio_cli.stats.draws.psis import HIGHEST_K
 from prospicio_cli.stats.hstack.coding import Coding
 from prospicio_cli.stats.hstack.likelihood import Likelihood
@@ -117,8 +116,9 @@ def _elpd(
     """
     known = ~np.isnan(lpd[0])
     lpd, counts, rows = lpd[:, known], counts[known], np.nonzero(admitted)[1][known]
-    (gain,), (error,), _ = means_with_errors(lpd[:1] - lpd[1], Dependence.of(data, rows, counts))
-    return float(lpd[0] @ counts), float(gain * counts.sum()), float(error * counts.sum())
+    gains = (lpd[0] - lpd[1]) * counts
+    (error,) = Dependence.of(data, rows, counts).errors(gains[None])
+    return float(lpd[0] @ counts), float(gains.sum()), float(error)
 
 
 def _reference(name: str | None, members: tuple[str, ...]) -> int | None:

@@ -30,6 +30,7 @@ def refuse_hidden_repeats(read: PredictionsAsRead) -> None:
         for size, all_alike in _matching_blocks(data.truth, folds.of_row, n_folds).items()
         if _has_many_values(data.truth, folds.of_row, size)
         or (all_alike and size > 1 and (is_doubtful or _pair_up(data, folds.of_row, size)))
+        if _have_same_targets(data.truth, folds.of_row, size)
     ]
     if sizes:
         size = sizes[0]
@@ -47,9 +48,9 @@ def refuse_hidden_repeats(read: PredictionsAsRead) -> None:
 
 
 def _matching_blocks(truth: Floats, of_row: Ints, n_folds: int) -> dict[int, bool]:
-    """Each number of folds for which the first two blocks of so many hold the same targets.
+    """Each number of folds for which the first two blocks of so many have one size and total.
 
-    With each, whether all the blocks have one size and one total.
+    With each, whether all the blocks have.
     """
     known = (of_row >= 0) & ~np.isnan(truth).any(axis=0)
     of_row, truth = (of_row, truth) if known.all() else (of_row[known], truth[:, known])
@@ -61,14 +62,19 @@ def _matching_blocks(truth: Floats, of_row: Ints, n_folds: int) -> dict[int, boo
             continue
         rows, totals = np.diff(sums[:, size - 1 :: size], prepend=0)
         alike = (rows == n_rows) & (np.abs(totals - totals[0]) <= rounding)
-        blocks = (np.sort(truth[:, of_row // size == block]) for block in (0, 1))
-        if alike[1] and np.array_equal(next(blocks), next(blocks)):
+        if alike[1]:
             found[size] = bool(alike.all()) and not n_folds % size
     return found
 
 
 def _has_many_values(truth: Floats, of_row: Ints, size: int) -> bool:
-    return np.unique(truth[0, of_row // size == 0][:_MOST_ROWS]).size > _MANY_VALUES
+    some = slice(None, None, of_row.size // _MOST_ROWS + 1)
+    return np.unique(truth[0, some][of_row[some] // size == 0]).size > _MANY_VALUES
+
+
+def _have_same_targets(truth: Floats, of_row: Ints, size: int) -> bool:
+    first, second = (np.sort(truth[:, of_row // size == block]) for block in (0, 1))
+    return np.array_equal(first[~np.isnan(first)], second[~np.isnan(second)])
 
 
 def _pair_up(data: Predictions, of_row: Ints, size: int) -> bool:
