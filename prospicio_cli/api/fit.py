@@ -21,6 +21,7 @@ from prospicio_cli.files.fit_file import check_fit_output, load_fit, save_fit
 from prospicio_cli.files.predictions.combining import CombinedRows, Combining
 from prospicio_cli.files.predictions.weights_at import weights_at
 from prospicio_cli.journal import Journal
+from prospicio_cli.report.terminal.hstack import gain_text
 from prospicio_cli.report.terminal.summary import fit_summary, held_out_summary
 from prospicio_cli.report.terminal.weights import held_out_text, members_text
 from prospicio_cli.settings.reading import InputOptions
@@ -145,6 +146,7 @@ class Fit:
             f"{counted(record.overall.rows_used, 'row')}",
             members_text(record),
             *([held_out_text(record)] if self.held_out else []),
+            *([gain_text(record, record.hierarchy)] if record.hierarchy else []),
         ]
         return "\n".join([*lines, *(f"Warning: {text}" for text in record.warnings)])
 

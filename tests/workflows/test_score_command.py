@@ -245,3 +245,52 @@ def test_a_terminal_gets_a_sorted_leaderboard(cli):
 def test_refusals(cli, options, naming):
     binary().to_csv("p.csv", index=False)
     cli.refuses("score", "p.csv", *options.split(), naming=naming)
+
+
+def test_scores_that_are_no_probabilities_can_be_ranked(cli):
+    rows = binary()
+    rows.assign(a=20 * rows.a - 9).to_csv("p.csv", index=False)
+    found = scored(cli, "p.csv", "--response", "continuous", "--metric", "roc_auc").set_index(
+        "member"
+    )
+    assert found.value["a"] == approx(metrics.roc_auc_score(rows.y, rows.a))
+
+
+def test_accuracy_at_one_half_matches_scikit_learn():
+    rows = binary()
+    (found,) = prospicio.score(rows[["y", "a"]], metric="accuracy_at_half").table
+    assert found["value"] == approx(metrics.accuracy_score(rows.y, rows.a >= 0.5))
+
+
+def test_one_file_may_hold_the_fitted_rows_and_the_test_rows(cli):
+    y, a, b = np.random.default_rng(0).normal(size=(3, 200))
+    rows = pd.DataFrame({"y": y, "a": y + a, "b": y + b, "keep:split": ["train", "test"] * 100})
+    rows.assign(fold=np.where(rows.index % 2, None, rows.index % 3)).to_csv("p.csv", index=False)
+    cli.stack("p.csv", "--where", "keep:split=train")
+    found = cli("score", "p.csv", "--fit", "fit.json", "--where", "keep:split=test", "--json").json
+    assert (found["rows_were_fitted"], found["warnings"]) == (False, [])
+    assert "--where" in cli("score", "p.csv", "--fit", "fit.json", "--json").json["warnings"][0]
+
+
+def test_another_truth_for_the_same_file_is_not_the_fitted_rows(cli):
+    y, a, b = np.random.default_rng(0).normal(size=(3, 200))
+    rows = pd.DataFrame({"y": y, "a": y + a, "b": y + b}).rename_axis("id")
+    rows[["a", "b"]].to_csv("p.csv")
+    rows.y[:120].to_csv("early.csv")
+    rows.y[120:].to_csv("late.csv")
+    cli.stack("p.csv", "--truth", "early.csv", "--missing", "drop-rows")
+    options = ("--truth", "late.csv", "--missing", "drop-rows", "--fit", "fit.json", "--json")
+    assert cli("score", "p.csv", *options).json["rows_were_fitted"] is False
+
+
+def test_quantiles_are_not_scored_as_members(cli, write):
+    write("p.csv", {"y": [1.5, 2, 4], "ets:0.1": [0, 1, 2.5], "ets:0.9": [3, 3, 6]})
+    cli.refuses("score", "p.csv", naming="--response quantile")
+    (found,) = cli("score", "p.csv", "--response", "quantile").rows
+    assert float(found["value"]) == approx(0.1 * (1.5 + 1 + 1.5 + 1.5 + 1 + 2) / 3)
+
+
+def test_a_fit_names_the_column_that_it_lacks(cli, fitted):
+    cli.stack("oof.csv", "--by", "site")
+    fitted.drop(columns="keep:site").to_csv("new.csv", index=False)
+    cli.refuses("score", "new.csv", "--fit", "fit.json", naming="'site', which the fit's weights")

@@ -62,8 +62,8 @@ def _blend(ensemble: Ensemble, subset: Subset, journal: Journal) -> Floats | Non
         raise InputError(
             f"The fit needs {listed(absent)}{subset.where}, and the predictions have only "
             f"{listed(data.members)}.",
-            fix="Give each as a column or as NAME=PATH, and use "
-            f"{option('missing', 'drop-rows')} for gaps.",
+            fix=f"Give each as a column or as NAME=PATH, and check {option('use')} and "
+            f"{option('drop')}. Use {option('missing', 'drop-rows')} for gaps.",
         )
     combiner.check(data.covariates, journal)
     return combine(combiner, data)

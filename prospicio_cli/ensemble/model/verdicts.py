@@ -27,12 +27,15 @@ def gain_verdict(found: Comparison) -> Verdict:
     closest = f"Its closest member is {names[0]!r}."
     if reason := _why_no_test(found):
         return Verdict(False, f"No gain shown: {reason} {closest}")
+    best = found.members[names[0]]
+    if constant and constant.difference.is_loss and constant.loss <= best.loss:
+        return Verdict(False, f"No gain: the ensemble is clearly worse than a constant. {closest}")
+    if best.difference.is_loss:
+        said = f"the ensemble is clearly worse than its closest member, {names[0]!r}."
+        return Verdict(False, f"No gain: {said} Use that member.")
     if constant and not constant.difference.is_gain:
         said = "the ensemble is not clearly better than predicting a constant."
         return Verdict(False, f"No gain shown: {said} {closest}")
-    if found.members[names[0]].difference.is_loss:
-        said = f"the ensemble is clearly worse than its closest member, {names[0]!r}."
-        return Verdict(False, f"No gain: {said} Use that member.")
     unbeaten = next((name for name in names if not found.members[name].difference.is_gain), None)
     if unbeaten == names[0]:
         said = f"the ensemble does not clearly beat its closest member, {unbeaten!r}."

@@ -10,9 +10,12 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.comparison.differences import CONFIDENCE, critical_t
 from prospicio_cli.stats.comparison.entries import Result, ScoredEntries
 from prospicio_cli.stats.comparison.scores import paired_metric, pooled_metric
 from prospicio_cli.stats.scores.metrics import Metric
+
+_FEW_UNITS = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Board:
     metric: Metric
     baseline: str
     errors_by: str
+    n_units: int  # The groups, periods or rows behind the errors.
     scores: list[Score]  # Best first.
 
 
@@ -65,10 +69,20 @@ def score_boards(
             fix="Name one of them.",
         )
     for metric in metrics:
+        if metric.cut:
+            journal.note(f"{metric.name} is read at each member's {metric.cut} cut on these rows.")
         own = (board for board in boards if board.metric is metric)
         if lacking := [b.label for b in own if all(np.isnan(score.value) for score in b.scores)]:
             where = "on these rows" if lacking == [None] else f"for {listed(lacking)}"
             journal.warn(f"The metric {metric.name} is not defined {where}, so it is left empty.")
+    if few := [
+        b for b in boards if b.errors_by != "row" and b.n_units < _FEW_UNITS and b.scores[1:]
+    ]:
+        least = min(board.n_units for board in few)
+        journal.note(
+            f"Standard errors rest on as few as {least} groups or periods, so a difference needs "
+            f"{critical_t(1 - CONFIDENCE, np.array(least - 1)):.1f} of them to be clear."
+        )
     return boards
 
 
@@ -89,6 +103,7 @@ def _board(
         metric=metric,
         baseline=baseline,
         errors_by=entries.dependence.description,
+        n_units=round(entries.dependence.units.size),
         scores=scores,
     )
 

@@ -1,6 +1,7 @@
 """Reads all that an ensemble is fitted on: predictions, and the files of cells and scores."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.model.record import ReadOptions
@@ -18,7 +19,7 @@ from prospicio_cli.settings.reading import InputOptions, Scoring
 
 
 class TrainingInputs(Inputs):
-    fewest_members = 2
+    fewest_members, needs_folds = 2, True
 
     def __init__(
         self,
@@ -55,6 +56,10 @@ class TrainingInputs(Inputs):
 def read_training(inputs: TrainingInputs, fitted: Ensemble | None = None) -> tuple[Training, Rows]:
     """With the rows that it is of, which have the ids."""
     read = read_predictions(inputs, fitted)
+    folds, has_cells = read.data.folds, inputs.read_options().cells
+    if folds and not (inputs.needs_folds or has_cells) and (lacking := folds.of_row < 0).any():
+        has_meaning = (folds.ordered or folds.per_repeat) and not lacking.all()
+        read = read if has_meaning else replace(read, data=replace(read.data, folds=None))
     cells = read_cells(inputs.cells, read.data) if inputs.cells else None
     training = Training(
         whole=read,

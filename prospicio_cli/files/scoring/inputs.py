@@ -7,6 +7,7 @@ from typing import Any
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.evidence import scored_entries, were_fitted
 from prospicio_cli.ensemble.model.record import FitRecord
+from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.predictions.as_read import PredictionsAsRead
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
 from prospicio_cli.files.roles.inputs import Inputs
@@ -30,7 +31,7 @@ from prospicio_cli.stats.comparison.entries import ScoredEntries
 class ScoringInputs(TrainingInputs):
     """One member is enough."""
 
-    fewest_members = 1
+    fewest_members, needs_folds = 1, False
 
     def __init__(
         self,
@@ -63,7 +64,9 @@ class ScoringInputs(TrainingInputs):
                 fitted_only or fit.reading.use or fit.reading.drop
             ):
                 reading = replace(reading, use=_members_offered(fit, given))
-            self.are_fitted = same_files
+            self.are_fitted = same_files and {one.sha256() for one in given.sources} <= hashes
+            if not fitted_only:
+                _say_what_differs(fit, reading, given, journal)
         super().__init__(reading, Scoring(cells=cells), journal, held, fit.members if fit else ())
         # A file that repeats the truth's columns is one member's predictions of them.
         first = self.predictions[0]
@@ -81,6 +84,21 @@ class ScoringInputs(TrainingInputs):
             return training.whole, entries, None
         fitted = were_fitted(self.ensemble.record, entries, is_known=self.are_fitted)
         return training.whole, entries, fitted
+
+
+def _say_what_differs(
+    fit: FitRecord, reading: InputOptions, given: Inputs, journal: Journal
+) -> None:
+    if kept := [column for column, _ in set(reading.where) - set(given.reading.where)]:
+        journal.warn(
+            f"Only the rows that the fit's {option('where')} picks by {listed(sorted(kept))} are "
+            f"scored. Give {option('where')} to pick others."
+        )
+    for role in ("group", *WEIGHT_ROLES):
+        if (column := getattr(fit.layout, role)) and not named_for(reading.layout, role):
+            journal.note(
+                f"These rows have no {role.replace('_', ' ')} {column!r}, as the fit's had."
+            )
 
 
 def _members_offered(fit: FitRecord, given: Inputs) -> tuple[str, ...]:
@@ -115,7 +133,15 @@ def _layout(fit: FitRecord, asked: Layout, given: Inputs) -> Layout:
         # A column that these options give another role is not also what it was.
         settled |= role in WEIGHT_ROLES and any(named_for(asked, r) == names for r in WEIGHT_ROLES)
         settled |= role == "group" and asked.no_group
-        if not settled and (found or role in ("by", *COVARIATE_ROLES)):
+        is_needed = role in COVARIATE_ROLES or (role == "by" and not fit.by_variable)
+        if is_needed and not (found or settled):
+            other = f", or give it in {option('covariates', form='FILE')}" * (role != "by")
+            raise InputError(
+                f"{given.predictions[0].name} lacks {listed(names)}, which the fit's weights "
+                "depend on.",
+                fix=f"Add what is lacking{other}.",
+            )
+        if not settled and (found or role == "by"):
             changes[role] = getattr(fit.layout, role)
     changes["no_group"] = asked.no_group or (fit.layout.no_group and not asked.group)
     if not asked.classes and asked.class_prefix is None:

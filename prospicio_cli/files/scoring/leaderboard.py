@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.methods.table import learns_from_rows
 from prospicio_cli.ensemble.model.training import sections
@@ -13,8 +15,10 @@ from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.validation import ScoreOptions
+from prospicio_cli.stats.base.responses import BINARY
 from prospicio_cli.stats.comparison.entries import ScoredEntries
-from prospicio_cli.stats.scores.metrics import find_metric
+from prospicio_cli.stats.scores.binary import SWEEP_METRICS
+from prospicio_cli.stats.scores.metrics import Metric, find_metric
 
 
 def scoring_inputs(
@@ -35,7 +39,7 @@ def read_leaderboard(inputs: ScoringInputs, asked: ScoreOptions, seed: int) -> L
     read, entries, were_fitted = inputs.read()
     fit = inputs.ensemble.record if inputs.ensemble else None
     own = fit.options.metric if fit and fit.response == entries.response.name else None
-    metrics = [find_metric(name, entries.response) for name in asked.metrics or [own]]
+    metrics = [_metric(name, entries) for name in asked.metrics or [own]]
     if fit and were_fitted and learns_from_rows(fit):
         inputs.journal.warn(
             "The ensemble was fitted to some or all of these rows, which flatter it. Score it on "
@@ -49,4 +53,12 @@ def read_leaderboard(inputs: ScoringInputs, asked: ScoreOptions, seed: int) -> L
         boards=score_boards(parts, metrics, asked.baseline, seed, inputs.journal),
         has_fit=fit is not None,
         were_fitted=were_fitted,
+    )
+
+
+def _metric(name: str | None, entries: ScoredEntries) -> Metric:
+    """Amounts such as logits can rank a target of 0 and 1, though they are no probabilities."""
+    ranks = name in SWEEP_METRICS and entries.response.form == "amount"
+    return find_metric(
+        name, BINARY if ranks and np.isin(entries.truth, (0, 1)).all() else entries.response
     )

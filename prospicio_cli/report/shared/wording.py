@@ -67,7 +67,8 @@ def member_rows(fit: FitRecord, members: Sequence[MemberFit], level: float) -> l
         ]
         for member in members
     )
-    return [[*header, f"fitted {fit.metric}"], *rows]
+    averaged = ", mean of folds" if fit.layout.fold or fit.layout.time_fold else ""
+    return [[*header, f"fitted {fit.metric}{averaged}"], *rows]
 
 
 def near_duplicate_notes(members: Sequence[MemberFit]) -> list[str]:

@@ -62,8 +62,9 @@ def _board(board: Board, by: str | None) -> str:
     sizes = {one.rows for one in board.scores}
     rows = counted(max(sizes), "row") if len(sizes) == 1 else "the rows that each predicts"
     where = f" with {by.removeprefix(KEPT)} = {board.label}" if by else ""
+    cut = f" at each member's {board.metric.cut} cut" if board.metric.cut else ""
     errors = f", with standard errors by {board.errors_by}" * (len(board.scores) > 1)
-    heading = f"{board.metric.name} on {rows}{where} ({better}){errors}:"
+    heading = f"{board.metric.name}{cut} on {rows}{where} ({better}){errors}:"
     lines = [
         [
             one.member,

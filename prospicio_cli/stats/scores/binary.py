@@ -96,24 +96,29 @@ def _tss(t: Confusion) -> Floats:
     return t.skill / ((t.hits + t.misses) * (t.false_alarms + t.rejections))
 
 
+# The rule that chooses the cut, and what is read off the table there.
+_AT_A_CUT: dict[str, tuple[str, Callable[[Confusion], Floats]]] = {
+    "tss": ("youden", _tss),
+    "kappa": ("prevalence", lambda t: t.kappa),
+    "kappa_youden": ("youden", lambda t: t.kappa),
+    "pod": ("youden", lambda t: t.hits / (t.hits + t.misses)),
+    "pofd": ("youden", lambda t: t.false_alarms / (t.false_alarms + t.rejections)),
+    "far": ("youden", lambda t: t.false_alarms / (t.hits + t.false_alarms)),
+    "sr": ("youden", lambda t: t.hits / (t.hits + t.false_alarms)),
+    "accuracy": ("youden", lambda t: (t.hits + t.rejections) / t.total),
+    "bias": ("youden", lambda t: (t.hits + t.false_alarms) / (t.hits + t.misses)),
+    "or": ("youden", _odds_ratio),
+    "or_kappa": ("kappa", _odds_ratio),
+    "orss": ("youden", lambda t: t.skill / (t.hits * t.rejections + t.misses * t.false_alarms)),
+    "csi": ("youden", lambda t: t.hits / (t.hits + t.misses + t.false_alarms)),
+    "ets": ("youden", lambda t: t.skill / (t.skill + (t.misses + t.false_alarms) * t.total)),
+}
+CUT_RULES = {name: rule for name, (rule, _) in _AT_A_CUT.items()}
 SWEEP_METRICS: dict[str, Callable[[Sweep], Floats]] = {
     "roc_auc": roc_auc,
     "average_precision": average_precision,
     "boyce": boyce,
-    "tss": _at("youden", _tss),
-    "kappa": _at("prevalence", lambda t: t.kappa),
-    "kappa_youden": _at("youden", lambda t: t.kappa),
-    "pod": _at("youden", lambda t: t.hits / (t.hits + t.misses)),
-    "pofd": _at("youden", lambda t: t.false_alarms / (t.false_alarms + t.rejections)),
-    "far": _at("youden", lambda t: t.false_alarms / (t.hits + t.false_alarms)),
-    "sr": _at("youden", lambda t: t.hits / (t.hits + t.false_alarms)),
-    "accuracy": _at("youden", lambda t: (t.hits + t.rejections) / t.total),
-    "bias": _at("youden", lambda t: (t.hits + t.false_alarms) / (t.hits + t.misses)),
-    "or": _at("youden", _odds_ratio),
-    "or_kappa": _at("kappa", _odds_ratio),
-    "orss": _at("youden", lambda t: t.skill / (t.hits * t.rejections + t.misses * t.false_alarms)),
-    "csi": _at("youden", lambda t: t.hits / (t.hits + t.misses + t.false_alarms)),
-    "ets": _at("youden", lambda t: t.skill / (t.skill + (t.misses + t.false_alarms) * t.total)),
+    **{name: _at(*how) for name, how in _AT_A_CUT.items()},
 }
 
 

@@ -8,7 +8,7 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import Response
-from prospicio_cli.stats.scores.binary import SWEEP_METRICS, SWEEP_SLOPES
+from prospicio_cli.stats.scores.binary import CUT_RULES, SWEEP_METRICS, SWEEP_SLOPES
 from prospicio_cli.stats.scores.formulas import (
     CLASS_BRIER,
     MSE,
@@ -40,6 +40,7 @@ class Metric:
     name: str
     formula: Formula
     direction: int  # 1 if higher is better, -1 if lower is, 0 if neither.
+    cut: str | None = None  # The rule that chooses where it is read, if any.
     sign: int = 1  # -1 for the neg_ form of an error.
 
     def __call__(self, predicted: Floats, truth: Floats, weights: Floats) -> Floats:
@@ -56,7 +57,12 @@ class Metric:
 
 def metrics_for(response: Response) -> dict[str, Metric]:
     metrics = {
-        name: Metric(name, formula, -1 if name in _ERRORS else 0 if name == "bias" else 1)
+        name: Metric(
+            name,
+            formula,
+            -1 if name in _ERRORS else 0 if name == "bias" else 1,
+            CUT_RULES.get(name) if response.is_binary else None,
+        )
         for name, formula in _formulas(response).items()
     }
     return metrics | {
@@ -86,7 +92,15 @@ def _formulas(response: Response) -> dict[str, Formula]:
     log_loss = mean_of(response.loss.pointwise)
     sweeps = {name: swept(read, SWEEP_SLOPES.get(name)) for name, read in SWEEP_METRICS.items()}
     if response.is_binary:
-        return sweeps | {"log_loss": log_loss, "brier": MSE} | NUMERIC_FORMULAS
+        return (
+            sweeps
+            | {
+                "log_loss": log_loss,
+                "brier": MSE,
+                "accuracy_at_half": mean_of(lambda p, y: 1.0 * ((p[0] >= 0.5) == y)),
+            }
+            | NUMERIC_FORMULAS
+        )
     return {
         "accuracy": mean_of(lambda p, y: 1.0 * (p.argmax(axis=0) == y)),
         "log_loss": log_loss,

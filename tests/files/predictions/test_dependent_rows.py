@@ -106,3 +106,15 @@ def test_repeats_add_no_certainty(cli, with_ids):
     expected = cli("score", "once.csv", "--metric", "brier").column("se")
     found = cli("score", *options, "--folds-per-repeat", 3, "--metric", "brier").column("se")
     assert found == approx(expected, rel=0.01)
+
+
+def test_repeats_are_found_though_lines_were_lost(cli):
+    options, rows = repeated("binary", 5, 5)
+    rows.iloc[np.arange(len(rows)) % 97 > 0].to_csv("p.csv", index=False)
+    cli.refuses("validate", *options, naming="--folds-per-repeat 5")
+
+
+def test_repeats_whose_folds_each_start_again_are_refused(cli):
+    _, rows = repeated("binary", 3, 5)
+    rows.assign(fold=rows.fold % 5, y=np.sqrt(rows.index)).to_csv("p.csv", index=False)
+    cli.refuses("validate", "p.csv", naming=["3 times", "--folds-per-repeat"])
