@@ -13,20 +13,23 @@ from prospicio_cli.api.inputs import predicting_inputs, table_source
 from prospicio_cli.api.keywords import Keywords, PredictingKeywords, Table
 from prospicio_cli.api.members import fitted_outputs, named_outputs
 from prospicio_cli.api.running import running
+from prospicio_cli.ensemble.fitting.decisions import Decisions
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.outputs import Blend, Output, Spread
 from prospicio_cli.ensemble.model.verdicts import covariates_verdict
 from prospicio_cli.errors import ProspicioWarning, counted
 from prospicio_cli.files.fit_file import check_fit_output, load_fit, save_fit
 from prospicio_cli.files.predictions.combining import CombinedRows, Combining
+from prospicio_cli.files.predictions.decision_columns import decision_columns
 from prospicio_cli.files.predictions.weights_at import weights_at
 from prospicio_cli.journal import Journal
+from prospicio_cli.report.shared.wording import ensemble_cuts
 from prospicio_cli.report.terminal.hstack import gain_text
-from prospicio_cli.report.terminal.summary import fit_summary, held_out_summary
-from prospicio_cli.report.terminal.weights import held_out_text, members_text
+from prospicio_cli.report.terminal.summary import fit_summary, held_out_summary, rows_of
+from prospicio_cli.report.terminal.weights import cuts_columns, held_out_text, members_text
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.base.responses import RESPONSES, Response
 
 StrPath = str | os.PathLike[str]
 
@@ -104,7 +107,33 @@ class Fit:
         Members are matched by name. The columns of a bare array are in the order of `weights`.
         """
         keywords = Keywords(options, PredictingKeywords)
-        return self._apply(predictions, keywords, partial(Blend, self._ensemble))["prediction"]
+        return self._arrays(predictions, keywords, partial(Blend, self._ensemble))["prediction"]
+
+    def interval(
+        self, predictions: Any, level: float = 0.9, **options: Unpack[PredictingKeywords]
+    ) -> dict[str, Any]:
+        """The `prediction`, with `lower` and `upper` bounds that hold the truth with this chance.
+
+        For classes it gives `label_set` in their place: labels, with a semicolon between them.
+        """
+        return self._decisions(predictions, Keywords(options, PredictingKeywords), level, None)
+
+    def labels(
+        self,
+        predictions: Any,
+        rule: str | float = "likeliest",
+        **options: Unpack[PredictingKeywords],
+    ) -> Any:
+        """Each row's label, as text. For a binary response, `rule` may be a cut or name one."""
+        return self._decisions(predictions, Keywords(options, PredictingKeywords), None, rule)[
+            "label"
+        ]
+
+    @property
+    def thresholds(self) -> list[dict[str, Any]]:
+        """The cuts that `labels` takes by name, as rows of `variable`, `rule` and `threshold`."""
+        columns = cuts_columns(self._record) if ensemble_cuts(self._record) else []
+        return rows_of(columns)
 
     def spread(
         self,
@@ -119,7 +148,7 @@ class Fit:
         Each is shaped as `predict`'s result. The bounds are not a prediction interval.
         """
         output = Spread(self._ensemble, alpha=alpha, equal=equal)
-        return self._apply(predictions, Keywords(options, PredictingKeywords), lambda _: output)
+        return self._arrays(predictions, Keywords(options, PredictingKeywords), lambda _: output)
 
     def weights_at(self, covariates: Table, *, interval: float | None = None) -> dict[str, Floats]:
         """An hstack fit's weights at each row, by member.
@@ -152,7 +181,8 @@ class Fit:
 
     def _apply(
         self, predictions: Any, keywords: Keywords, output_for: Callable[[InputOptions], Output]
-    ) -> dict[str, Floats]:
+    ) -> tuple[Sequence[str], Sequence[str], Floats, Response]:
+        """The statistics, the outputs, and their values (n_statistics, n_outputs, n_rows)."""
         batches: list[CombinedRows] = []
 
         def collect(combined: Iterator[CombinedRows]) -> None:
@@ -161,12 +191,30 @@ class Fit:
         with running(keywords) as run:
             inputs = predicting_inputs(self._record, predictions, keywords, run.journal)
             output = output_for(inputs.reading)
-            Combining(output, inputs).into(collect)
-        _issue(run.journal, 4)
+            (job := Combining(output, inputs)).into(collect)
+        _issue(run.journal, 5)
         values = np.concatenate([batch.values for batch in batches], axis=2)
-        order = named_outputs(keywords) or self.outputs
-        arranged = (by_row(own, batches[0].outputs, order) for own in values)
-        return dict(zip(output.statistics, arranged, strict=True))
+        return output.statistics, batches[0].outputs, values, job.response
+
+    def _arrays(
+        self, predictions: Any, keywords: Keywords, output_for: Callable[[InputOptions], Output]
+    ) -> dict[str, Floats]:
+        statistics, outputs, values, _ = self._apply(predictions, keywords, output_for)
+        arranged = (by_row(own, outputs, named_outputs(keywords) or self.outputs) for own in values)
+        return dict(zip(statistics, arranged, strict=True))
+
+    def _decisions(
+        self, predictions: Any, keywords: Keywords, level: float | None, rule: str | float | None
+    ) -> dict[str, Any]:
+        output_for = partial(Decisions, self._ensemble, level=level, rule=rule)
+        statistics, outputs, values, response = self._apply(predictions, keywords, output_for)
+        order, found = named_outputs(keywords) or self.outputs, {}
+        for name, columns in decision_columns(
+            statistics, outputs, values, response, self._record.classes
+        ).items():
+            stacked = np.stack([column.to_numpy(zero_copy_only=False) for column in columns])
+            found[name] = by_row(stacked, outputs[: len(columns)], order)
+        return {"prediction": by_row(values[0], outputs, order)} | found
 
 
 def load(path: StrPath) -> Fit:

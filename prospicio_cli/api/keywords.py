@@ -72,6 +72,7 @@ class StackKeywords(TrainingKeywords, total=False):
     concentration: float
     gap: int
     max_steps: int
+    max_members: int
     cells: Table  # Or "auto".
     scores: Table
 
@@ -83,11 +84,13 @@ class ValidateKeywords(StackKeywords, total=False):
     outer_folds: int
     inner_folds: int
     first_chunk: Any
+    interval: float
 
 
 class ScoreKeywords(TrainingKeywords, total=False):
     metric: Names
     baseline: str
+    interval: float
     cells: Table  # Or "auto".
     covariates: Table
 

@@ -91,7 +91,7 @@ def fitted_members(record: FitRecord, count: int) -> list[str]:
     members, reading = record.members, record.reading
     if count == len(members):
         return members
-    some_removed = record.options.removes_members or reading.use or reading.drop or reading.missing
+    some_removed = record.lacks_members or reading.use or reading.drop
     if some_removed and set(members) <= set(numbered_names(count)):
         return numbered_names(count)
     raise InputError(

@@ -31,6 +31,11 @@ class Scores:
         """Whether the fit learned from some of these rows; None if there is no telling."""
         return self._found.were_fitted
 
+    @property
+    def coverage(self) -> float | None:
+        """The share of the outcomes in the fit's 90% intervals or sets, or at the level asked."""
+        return self._found.coverage.covered if self._found.coverage else None
+
     def summary(self) -> dict[str, Any]:
         """All that the command's JSON holds."""
         return score_summary(self._found) | {"warnings": self.warnings}
@@ -64,6 +69,7 @@ def score(
             metrics=keywords.names("metric"),
             baseline=next(iter(keywords.names("baseline")), None),
             by=reading.layout.by,
+            **keywords.fields_of(ScoreOptions, "interval"),
         )
         inputs = scoring_inputs(reading, scoring.cells, ensemble, run.journal, held)
         found = read_leaderboard(inputs, asked, run.seed)

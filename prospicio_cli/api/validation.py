@@ -57,6 +57,11 @@ class Validation:
         return self.fit.held_out_metric
 
     @property
+    def coverage(self) -> float | None:
+        """The share of held-out outcomes in their 90% intervals or sets, or at the level asked."""
+        return self._findings.coverage.covered if self._findings.coverage else None
+
+    @property
     def chosen(self) -> dict[str, Any]:
         """The grid's winning setting."""
         return dict(self._findings.chosen)
@@ -95,7 +100,7 @@ def validate(
         training, rows = read_training(inputs)
         by_id = partial(id_order, written_ids(rows))
         study = study_predictions(training, asked, combining.gap or 0, context, by_id)
-        result = validate_ensemble(study, combining, settings, context)
+        result = validate_ensemble(study, combining, settings, context, interval=asked.interval)
     assert result.ensemble is not None
     fit, outputs = Fit(result.ensemble), training.whole.data.outputs
     held_out = np.full((len(outputs), rows.count), np.nan)
@@ -105,7 +110,7 @@ def validate(
 
 def _asked(keywords: Keywords) -> ValidationOptions:
     plain_fields = keywords.fields_of(
-        ValidationOptions, "scheme", "fractions", "outer_folds", "inner_folds"
+        ValidationOptions, "scheme", "fractions", "outer_folds", "inner_folds", "interval"
     )
     first_chunk, grid = keywords.get("first_chunk"), keywords.get("grid") or {}
     return ValidationOptions(

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.methods.table import method_of
 from prospicio_cli.ensemble.model.record import FitRecord, InputFile
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables.atomic import check_output, whole_output
@@ -50,7 +51,7 @@ def save_fit(fit: FitRecord, path: Path) -> None:
 
 def _oldest_format(fit: FitRecord) -> int:
     """Whose readers would not misread it. They pass over fields that they do not know."""
-    return 2 if fit.layout.row_count else 1
+    return max(2 if fit.layout.row_count else 1, method_of(fit).oldest_format)
 
 
 def open_fit(path: Path, out: Path | None) -> Ensemble:

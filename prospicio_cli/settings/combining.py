@@ -24,6 +24,7 @@ class CombineOptions:
     concentration: Annotated[float | None, Range(0, without=(0,))] = None
     gap: Annotated[int | None, Range(0)] = None
     max_steps: Annotated[int | None, Range(0)] = None
+    max_members: Annotated[int | None, Range(1)] = None
 
     def __post_init__(self) -> None:
         check_ranges(self)

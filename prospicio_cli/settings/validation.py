@@ -6,7 +6,14 @@ from dataclasses import dataclass, fields
 from typing import Annotated, Any
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.settings.checks import Range, check_ranges, converted, only_with, refuse_if
+from prospicio_cli.settings.checks import (
+    BETWEEN_0_AND_1,
+    Range,
+    check_ranges,
+    converted,
+    only_with,
+    refuse_if,
+)
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.naming import option
 
@@ -43,6 +50,7 @@ class ValidationOptions:
     outer_folds: Annotated[int | None, Range(2)] = None
     inner_folds: Annotated[int | None, Range(2)] = None
     first_chunk: str | None = None
+    interval: Annotated[float | None, BETWEEN_0_AND_1] = None
 
     def __post_init__(self) -> None:
         check_ranges(self)
@@ -88,3 +96,7 @@ class ScoreOptions:
     metrics: tuple[str, ...] = ()  # If none, the fit's or else the response's usual one.
     baseline: str | None = None
     by: str | None = None
+    interval: Annotated[float | None, BETWEEN_0_AND_1] = None
+
+    def __post_init__(self) -> None:
+        check_ranges(self)

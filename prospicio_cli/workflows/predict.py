@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.decisions import Decisions
 from prospicio_cli.ensemble.fitting.outputs import Blend, output_names
 from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.predictions.combining import CombinedRows
+from prospicio_cli.files.predictions.decision_columns import decision_columns, named_columns
 from prospicio_cli.files.predictions.long_output import as_input_layout
 from prospicio_cli.files.tables.arrow import from_numpy
 from prospicio_cli.files.tables.writer import TABLE_FORMATS, Columns, write_table
@@ -17,14 +18,24 @@ from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.workflows.applying import open_new_rows, summarise
 
 
-def run_predict(path: Path, reading: InputOptions, run: Run, *, long: bool = False) -> None:
-    write_predictions(open_fit(path, run.out), reading, run, long=long)
+def run_predict(
+    path: Path,
+    reading: InputOptions,
+    run: Run,
+    *,
+    long: bool,
+    interval: float | None,
+    labels: str | None,
+) -> None:
+    write_predictions(
+        Decisions(open_fit(path, run.out), reading, interval, labels), reading, run, long=long
+    )
 
 
 def write_predictions(
-    ensemble: Ensemble, reading: InputOptions, run: Run, *, long: bool = False
+    output: Blend, reading: InputOptions, run: Run, *, long: bool = False
 ) -> None:
-    output = Blend(ensemble, reading)
+    record = output.ensemble.record
     job = open_new_rows(output, reading, run, TABLE_FORMATS, carry=long)
     long_plan = next((plan for plan in job.reader.plans if plan.is_long), None)
     if output.assumes_lpd:
@@ -33,10 +44,13 @@ def write_predictions(
     def columns(batches: Iterator[CombinedRows]) -> Iterator[Columns]:
         for batch in map(CombinedRows.without_left_out, batches):
             rows = batch.ids, batch.outputs, batch.values[0]
+            added = decision_columns(
+                output.statistics, batch.outputs, batch.values, job.response, record.classes
+            )
             if long:
-                yield from as_input_layout(*rows, long_plan, ensemble.record.layout)
+                yield from as_input_layout(*rows, long_plan, record.layout, added)
             else:
-                yield prediction_columns(*rows)
+                yield [*prediction_columns(*rows), *named_columns(added, batch.outputs)]
 
     job.into(lambda batches: write_table(run.out, columns(batches)))
     summarise(job, run)

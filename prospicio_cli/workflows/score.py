@@ -7,6 +7,7 @@ from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.scoring.leaderboard import read_leaderboard, scoring_inputs
 from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.files.tables.writer import output_format, write_table
+from prospicio_cli.report.shared.held_out import coverage_words
 from prospicio_cli.report.terminal.scores import score_columns, score_summary, score_text
 from prospicio_cli.report.terminal.summary import print_json
 from prospicio_cli.settings.reading import InputOptions
@@ -24,6 +25,8 @@ def run_score(
     found = read_leaderboard(inputs, asked, run.seed)
     if run.out or not (run.json or sys.stdout.isatty()):
         write_table(run.out, [score_columns(found)])
+        for words in coverage_words(found.coverage, "these rows"):
+            run.journal.note(words)
     elif not run.json:
         print(score_text(found))
     if run.json:

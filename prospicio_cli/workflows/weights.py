@@ -16,11 +16,13 @@ from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, write_table
+from prospicio_cli.report.shared.wording import committee_cuts, ensemble_cuts
 from prospicio_cli.report.terminal.hstack import coefficients_columns, hstack_text
-from prospicio_cli.report.terminal.summary import fit_summary, print_json
+from prospicio_cli.report.terminal.summary import fit_summary, print_json, rows_of
 from prospicio_cli.report.terminal.weights import (
     INTERVAL,
     columns_text,
+    cuts_columns,
     thresholds_columns,
     weights_columns,
     weights_text,
@@ -44,7 +46,10 @@ def run_weights(
     BETWEEN_0_AND_1.require("interval", interval)
     ensemble = open_fit(path, run.out)
     fit, members = ensemble.record, [m for r in ensemble.record.results.values() for m in r.members]
-    only_with("--thresholds", thresholds or None, "a committee", any(m.thresholds for m in members))
+    has_cuts = bool(committee_cuts(fit) or ensemble_cuts(fit))
+    only_with(
+        "--thresholds", thresholds or None, "a committee, or a binary fit with folds", has_cuts
+    )
     only_with("--id", id_columns, "--at", at is not None)
     only_with("An option for text files", spelling != Spelling() or None, "--at", at is not None)
     only_with("--at", at, "an hstack fit", fit.hierarchy is not None)
@@ -69,8 +74,9 @@ def run_weights(
     if run.json:
         summary = fit_summary(fit)
         if coefficients:
-            rows = zip(*(column.to_pylist() for _, column in columns), strict=True)
-            summary["coefficients"] = [dict(zip(dict(columns), row, strict=True)) for row in rows]
+            summary["coefficients"] = rows_of(columns)
+        elif thresholds and ensemble_cuts(fit):
+            summary["cuts"] = rows_of(cuts_columns(fit))
         print_json(summary)
 
 

@@ -22,6 +22,10 @@ def score(
         str | None,
         declare(_SCORING, "NAME", "What to compare with. Default: the ensemble, else the best."),
     ] = None,
+    interval: Annotated[
+        float | None,
+        declare(_SCORING, "P", "The level at which the fit's coverage is checked. Default: 0.9."),
+    ] = None,
     *,
     reading: TrainingOptions,
     cells: CellsOption = None,
@@ -40,5 +44,7 @@ def score(
     """
     from prospicio_cli.workflows.score import run_score
 
-    asked = ScoreOptions(metrics=once_each(metric), baseline=baseline, by=reading.layout.by)
+    asked = ScoreOptions(
+        metrics=once_each(metric), baseline=baseline, by=reading.layout.by, interval=interval
+    )
     run_score(replace(reading, covariates=covariates), asked, run, fit=fit, cells=cells)

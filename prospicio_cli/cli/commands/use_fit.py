@@ -19,7 +19,7 @@ def weights(
     fit: FitArgument,
     run: RunOptions,
     thresholds: Annotated[
-        bool, declare(_OUTPUT, None, "A committee's cuts instead.", "--thresholds")
+        bool, declare(_OUTPUT, None, "The cuts of --labels, or of a committee.", "--thresholds")
     ] = False,
     interval: Annotated[
         float | None,
@@ -61,6 +61,16 @@ def weights(
 
 def predict(
     fit: FitArgument,
+    interval: Annotated[
+        float | None,
+        declare(_OUTPUT, "P", "Add bounds, or a set of labels, that hold the truth with chance P."),
+    ] = None,
+    labels: Annotated[
+        str | None,
+        declare(
+            _OUTPUT, "RULE", "Add a label: likeliest, youden, kappa, prevalence, mpa or a cut."
+        ),
+    ] = None,
     mix_draws: Annotated[
         list[str] | None,
         declare(_OUTPUT, "NAME=GLOB", "Mix the members' predictive draws instead. Repeatable."),
@@ -85,7 +95,8 @@ def predict(
       prospicio predict fit.json test.csv -o predictions.csv
     """
     only_with("--parameter", parameter, "--mix-draws", bool(mix_draws))
-    refuse_if(bool(mix_draws and layout), "--layout has no effect with --mix-draws.")
+    for flag, given in {"--layout": layout, "--interval": interval, "--labels": labels}.items():
+        refuse_if(bool(mix_draws) and given is not None, f"{flag} has no effect with --mix-draws.")
     if mix_draws:
         from prospicio_cli.workflows.mix_draws import run_mix_draws
 
@@ -93,7 +104,7 @@ def predict(
         return
     from prospicio_cli.workflows.predict import run_predict
 
-    run_predict(fit, reading, run, long=layout == "long")
+    run_predict(fit, reading, run, long=layout == "long", interval=interval, labels=labels)
 
 
 def spread(
@@ -110,7 +121,8 @@ def spread(
     """Show how far the members disagree on each row.
 
     Writes the weighted mean, sd, cv and bounds. This measures disagreement between members. It is
-    not a prediction interval: outcomes will often fall outside the bounds.
+    not a prediction interval: outcomes will often fall outside the bounds. For that, see
+    predict --interval.
 
     \b
     Example:

@@ -58,6 +58,10 @@ def _validation(
     first_chunk: Annotated[
         str | None, declare(_VALIDATING, "LABEL", "The first time fold to check.")
     ] = None,
+    interval: Annotated[
+        float | None,
+        declare(_VALIDATING, "P", "The level whose coverage is checked. Default: 0.9."),
+    ] = None,
 ) -> ValidationOptions:
     axes = pairs("--grid", grid, "OPTION=V1,V2")
     return ValidationOptions(
@@ -69,6 +73,7 @@ def _validation(
         outer_folds=outer_folds,
         inner_folds=inner_folds,
         first_chunk=first_chunk,
+        interval=interval,
     )
 
 

@@ -64,6 +64,9 @@ def _combining(
     max_steps: Annotated[
         int | None, declare(_COMBINING, "N", "The solver's Newton steps. Default: 200.")
     ] = None,
+    max_members: Annotated[
+        int | None, declare(_COMBINING, "N", "Use the best N members at most.")
+    ] = None,
     gap: Annotated[
         int | None, declare(_COMBINING, "G", "Time folds to skip before each held-out one.")
     ] = None,
@@ -97,6 +100,7 @@ def _combining(
         concentration=concentration,
         gap=gap,
         max_steps=max_steps,
+        max_members=max_members,
     )
 
 

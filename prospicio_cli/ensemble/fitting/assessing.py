@@ -11,7 +11,7 @@ from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.ensemble.model.method import Fitted, uses_scores
-from prospicio_cli.ensemble.model.verdicts import RIVALS
+from prospicio_cli.ensemble.model.verdicts import RIVALS, UNLIMITED
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.journal import Advance
 from prospicio_cli.settings.naming import option
@@ -33,7 +33,11 @@ def fit_and_assess(
     gap = fitter.recipe.options.gap or 0
     splits = make_splits(data.folds, gap=gap) if data.folds and by_fold else []
     sides = chain([(None, whole)], _fitting_sides(cells, splits))
-    held_out = HeldOutRows.blank(data, RIVALS) if splits else None
+    held_out = (
+        HeldOutRows.blank(data, RIVALS + (UNLIMITED,) * bool(fitter.recipe.options.max_members))
+        if splits
+        else None
+    )
     while batch := list(islice(sides, BATCH)):
         fits = fitter.fit([side for _, side in batch])
         own_losses = member_losses(data, [side.admitted for _, side in batch])
@@ -41,7 +45,7 @@ def fit_and_assess(
             if split is None:
                 fitted, member_loss = fit, own
             elif held_out:
-                referee = Referee(data, side, tuple(fit.combiner.weights), own)
+                referee = Referee(fitter, side, own)
                 hold_out(cells, split, referee, fit.combiner, held_out)
             advance(1 / (len(splits) + 1))
     members = [m for m, name in enumerate(data.members) if name in fitted.combiner.weights]

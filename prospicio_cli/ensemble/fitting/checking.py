@@ -1,5 +1,6 @@
 """Sums up the held-out rows, all together and for each subset."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,17 @@ class HeldOutCheck:
     entries: ScoredEntries
     overall: Comparison
     groups: dict[str, Comparison]
+    whole: LabelledPredictions  # What the entries are of.
+
+    def parts(self) -> Iterable[tuple[str, ScoredEntries]]:
+        return fitted_parts(self.entries, self.whole, is_grouped=bool(self.whole.layout.by))
+
+
+def fitted_parts(
+    entries: ScoredEntries, whole: LabelledPredictions, *, is_grouped: bool
+) -> Iterable[tuple[str, ScoredEntries]]:
+    """The entries of each set of weights, by its label."""
+    return sections(entries, whole.by) if is_grouped else [("", entries)]
 
 
 def check_held_out(
@@ -28,7 +40,9 @@ def check_held_out(
     if np.isinf(overall.loss):
         _warn_of_infinite_loss(entries, whole, recipe.context.journal)
     parts = sections(entries, whole.by) if whole.layout.by else ()
-    return HeldOutCheck(entries, overall, {label: compare(own, metric) for label, own in parts})
+    return HeldOutCheck(
+        entries, overall, {label: compare(own, metric) for label, own in parts}, whole
+    )
 
 
 def _warn_of_infinite_loss(

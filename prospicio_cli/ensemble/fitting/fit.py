@@ -1,5 +1,7 @@
 """Fits an ensemble: one combiner for each subset, with the record of how well they do."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.assessing import fit_and_assess
@@ -16,6 +18,7 @@ from prospicio_cli.ensemble.fitting.results import (
 )
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.kept_errors import keep_errors
 from prospicio_cli.ensemble.model.method import Fitted
 from prospicio_cli.ensemble.model.record import FitRecord, Result
 from prospicio_cli.ensemble.model.training import Subset
@@ -39,6 +42,10 @@ def fit_ensemble(recipe: Recipe, validated: HeldOutCheck | None = None) -> Ensem
     check = validated or (check_held_out(held_out, whole, recipe) if held_out else None)
     found = {} if check is None else check.groups if grouped else {"": check.overall}
     results = {label: with_comparison(fit.result, found.get(label)) for label, fit in fits.items()}
+    for label, own in check.parts() if check else ():
+        if label in fits:
+            errors = keep_errors(own, fits[label].combiner.weights, recipe.options.mpa_share)
+            results[label] = replace(results[label], errors=errors)
     for label, fit in fits.items():
         _warn_of_constant(results[label], fit, f" in group {label!r}" * grouped, journal)
     pooled = pooled_result(list(fits.values()), data.members, rows_used) if grouped else results[""]

@@ -5,11 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.recipe import Recipe
+from prospicio_cli.ensemble.model.combiner import Combiner
 from prospicio_cli.ensemble.model.method import Fitted, Problem, uses_scores
 from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.thinning import thinned_rows
 from prospicio_cli.stats.scores.cells import Cells, FittingRows
 from prospicio_cli.stats.scores.eligibility import best_member, eligible_members
+from prospicio_cli.stats.solvers.few_members import best_few
+
+_SEARCHED_ENTRIES = 30_000
 
 
 class Fitter:
@@ -35,11 +40,19 @@ class Fitter:
         )
 
     def eligible_names(self, side: FittingRows) -> tuple[str, ...]:
-        return self._among(self._eligible_or_best(side)).members
+        return tuple(
+            self.data.members[member] for member in np.flatnonzero(self._eligible_or_best(side))
+        )
+
+    def unlimited(self, side: FittingRows) -> Combiner | None:
+        """What the side gives without the limit on members, if there is one."""
+        if self.recipe.options.max_members is None or not side.admitted.any():
+            return None
+        return self.recipe.method.fit(self._among(self._eligible_or_best(side)), [side])[0].combiner
 
     def fit(self, sides: Sequence[FittingRows]) -> list[Fitted]:
         """Sides with the same eligible members go to the method together."""
-        eligible = [self._eligible_or_best(side) for side in sides]
+        eligible = [self._within_limit(side) for side in sides]
         fits: dict[int, Fitted] = {}
         for first, kept in enumerate(eligible):
             if first not in fits:
@@ -47,6 +60,15 @@ class Fitter:
                 found = self.recipe.method.fit(self._among(kept), [sides[i] for i in same])
                 fits.update(zip(same, found, strict=True))
         return [fits[index] for index in range(len(sides))]
+
+    def _within_limit(self, side: FittingRows) -> Bools:
+        eligible, most = self._eligible_or_best(side), self.recipe.options.max_members
+        if most is None:
+            return eligible
+        rows = np.flatnonzero(
+            side.admitted.any(axis=0) & thinned_rows(self.data, side.admitted, _SEARCHED_ENTRIES)
+        )
+        return best_few(self.data.take(rows), side.admitted[:, rows], eligible, most)
 
     def _eligible_or_best(self, side: FittingRows) -> Bools:
         """A side on which no member passes is still predicted, by the best."""

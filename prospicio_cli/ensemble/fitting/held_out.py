@@ -3,6 +3,7 @@
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.applying import combine
+from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.ensemble.model.combiner import (
     Combiner,
     MemberPredictions,
@@ -11,7 +12,7 @@ from prospicio_cli.ensemble.model.combiner import (
 )
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.losses import best_constant
-from prospicio_cli.ensemble.model.verdicts import RIVALS
+from prospicio_cli.ensemble.model.verdicts import RIVALS, UNLIMITED
 from prospicio_cli.stats.arrays import Floats, Ints, any_along
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.folds.folds import Split
@@ -23,10 +24,10 @@ from prospicio_cli.stats.scores.eligibility import best_member
 class Referee:
     """Holds the rivals as one side chooses them: the plain mean, best member and best constant."""
 
-    def __init__(
-        self, data: Predictions, side: FittingRows, members: tuple[str, ...], own_losses: Floats
-    ) -> None:
-        """members: the eligible ones. own_losses: of each of the data's members, on the side."""
+    def __init__(self, fitter: Fitter, side: FittingRows, own_losses: Floats) -> None:
+        """own_losses: of each of the data's members, on the side."""
+        data, members = fitter.data, fitter.eligible_names(side)
+        self._unlimited = fitter.unlimited(side)
         loss_of = dict(zip(data.members, own_losses.tolist(), strict=True))
         self._best = members[best_member(members, -np.array([loss_of[m] for m in members]))]
         self._mean = Mixture(equal_weights(members))
@@ -43,10 +44,13 @@ class Referee:
         """
         new = MemberPredictions.within(data, 0, slice(None))
         rivals = [self._mean.combine(new), new.of((self._best,))[:, 0], self._constants[variable]]
+        rivals += [self._unlimited.combine(new)] if self._unlimited else []
         predicted = np.stack(np.broadcast_arrays(*rivals), axis=1)
         losses = data.response.loss.pointwise(predicted, data.truth[0])
         counted = data.present & ~np.isnan(blend[:1])
-        return HeldOutRows(blend, counted, dict(zip(RIVALS, losses[:, None], strict=True)))
+        return HeldOutRows(
+            blend, counted, dict(zip((*RIVALS, UNLIMITED), losses[:, None], strict=False))
+        )
 
 
 def hold_out(

@@ -27,8 +27,8 @@ class Output(Protocol):
     statistics: tuple[str, ...]
     assumes_lpd: bool  # Whether it mixes the values as log densities, only because the fit did.
 
-    def formula(self, combiner: Combiner, new: MemberPredictions) -> Floats:
-        """(n_statistics, width, n_rows)"""
+    def formula(self, label: str, combiner: Combiner, new: MemberPredictions) -> Floats:
+        """(n_statistics, width, n_rows). label: of the combiner."""
 
     def tally(self, values: Floats, outputs: Sequence[str]) -> Counter[str]:
         """What to keep count of in a batch, (n_statistics, n_outputs, n_rows)."""
@@ -49,7 +49,7 @@ class Blend:
         response = ensemble.response_for(reading.response, lpd=reading.lpd)
         self.assumes_lpd = response.is_log_density and not reading.lpd
 
-    def formula(self, combiner: Combiner, new: MemberPredictions) -> Floats:
+    def formula(self, label: str, combiner: Combiner, new: MemberPredictions) -> Floats:
         return blend(combiner, new)
 
     def tally(self, values: Floats, outputs: Sequence[str]) -> Counter[str]:
@@ -82,7 +82,7 @@ class Spread:
                 fix=f"Pass {option('equal')} for the plain spread of its members.",
             )
 
-    def formula(self, combiner: Combiner, new: MemberPredictions) -> Floats:
+    def formula(self, label: str, combiner: Combiner, new: MemberPredictions) -> Floats:
         return member_spread(*combiner.shares(new), self._alpha, new.response.bounds)
 
     def tally(self, values: Floats, outputs: Sequence[str]) -> Counter[str]:

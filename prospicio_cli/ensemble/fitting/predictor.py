@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from prospicio_cli.ensemble.fitting.applying import Formula, apply
+from prospicio_cli.ensemble.fitting.applying import apply
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.familiarity import Remark, compare_with_fit, report_unfamiliar
-from prospicio_cli.ensemble.model.combiner import Combiner
+from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions
 from prospicio_cli.ensemble.model.gaps import refuse_gaps
 from prospicio_cli.ensemble.model.training import LabelledPredictions, Subset
 from prospicio_cli.errors import InputError, counted, listed
@@ -74,7 +74,10 @@ class Predictor:
         self._dropped = lacking
 
     def apply(
-        self, new: NewPredictions, formula: Formula, size: int
+        self,
+        new: NewPredictions,
+        formula: Callable[[str, Combiner, MemberPredictions], Floats],
+        size: int,
     ) -> tuple[Floats, Bools, Counter[Remark]]:
         """The formula's statistics, (size, n_outputs, n_rows); the rows that have them; and
         counts of what was noticed, to add up for `conclude`.
@@ -92,7 +95,9 @@ class Predictor:
             if rows.size:
                 combiner.check(data.covariates, self._journal)
                 where = slice(None) if rows.size == kept.size else rows
-                results[:, subset.outputs][..., where] = apply(combiner, data, formula)
+                results[:, subset.outputs][..., where] = apply(
+                    combiner, data, partial(formula, subset.label or "")
+                )
         return results, kept, remarks
 
     def conclude(self, remarks: Counter[Remark], *, assumes_lpd: bool) -> None:

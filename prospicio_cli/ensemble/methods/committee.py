@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class CommitteeMethod(Method):
     def restore(self, stored: Stored) -> Combiner:
         return Committee(stored.thresholds or {})
 
-    def weights_remark(self, response: Response) -> str:
+    def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str:
         return "In a committee, all members count equally."
 
 

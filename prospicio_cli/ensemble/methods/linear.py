@@ -1,6 +1,7 @@
 """A regression on the members, on the scale of the response's link."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class Linear(BaggableMethod):
     def restore(self, stored: Stored) -> Combiner:
         return Regression(stored.weights, stored.intercept or 0.0)
 
-    def weights_remark(self, response: Response) -> str:
+    def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str:
         scale = f" on {response.link.scale}" if response.link and response.link.scale else ""
         return f"This is a regression{scale}: coefficients are not shares."
 

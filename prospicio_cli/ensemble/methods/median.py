@@ -1,6 +1,7 @@
 """The middle of the members' predictions."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class MedianMethod(Method):
     def restore(self, stored: Stored) -> Combiner:
         return Median(stored.weights)
 
-    def weights_remark(self, response: Response) -> str:
+    def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str:
         return "In a median, all members count equally."
 
 

@@ -7,9 +7,8 @@ from prospicio_cli.ensemble.model.bagging import BaggableMethod
 from prospicio_cli.ensemble.model.combiner import Mixture
 from prospicio_cli.ensemble.model.method import Fitted, Problem
 from prospicio_cli.stats.arrays import Counts
-from prospicio_cli.stats.solvers.newton import MAX_STEPS
-from prospicio_cli.stats.solvers.quantile_stacking import QuantileStacker
-from prospicio_cli.stats.solvers.stacking import SmoothStacker, TwinStacker
+from prospicio_cli.stats.solvers.quantile_stacking import stacker_for
+from prospicio_cli.stats.solvers.stacking import TwinStacker
 
 
 class Stack(BaggableMethod):
@@ -30,8 +29,5 @@ class Stack(BaggableMethod):
 
 
 def _stacker(problem: Problem) -> TwinStacker:
-    data, admitted = problem.data, problem.scorer.cells.whole.admitted
-    if data.response.is_quantile:
-        return QuantileStacker(data, admitted, problem.eligible)
-    steps = problem.options.max_steps
-    return SmoothStacker(data, admitted, problem.eligible, MAX_STEPS if steps is None else steps)
+    admitted = problem.scorer.cells.whole.admitted
+    return stacker_for(problem.data, admitted, problem.eligible, problem.options.max_steps)

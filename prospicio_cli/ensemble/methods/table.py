@@ -1,5 +1,6 @@
 """Every method, and which options go with which."""
 
+from prospicio_cli.ensemble.methods.auto.method import Auto
 from prospicio_cli.ensemble.methods.bayes import Bayes
 from prospicio_cli.ensemble.methods.committee import CommitteeMethod
 from prospicio_cli.ensemble.methods.greedy import Greedy
@@ -23,6 +24,7 @@ METHODS: dict[str, Method] = {
     method.name: method
     for method in (
         Stack(),
+        Auto(),
         PlainMean(),
         MedianMethod(),
         Weighted(),
@@ -78,4 +80,8 @@ def method_of(record: FitRecord) -> Method:
 
 def learns_from_rows(fit: FitRecord) -> bool:
     """If not, its loss on the rows that it was made on is as honest as any."""
-    return method_of(fit).learns is not None or fit.options.removes_members
+    return (
+        method_of(fit).learns is not None
+        or fit.options.removes_members
+        or bool(fit.options.max_members)
+    )

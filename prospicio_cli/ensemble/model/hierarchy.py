@@ -1,13 +1,10 @@
 """What an `hstack` fit holds beyond any other fit. These classes are the stored format."""
 
-import base64
 from dataclasses import dataclass
-
-import numpy as np
 
 from prospicio_cli.cmdstan.convergence import Diagnostics
 from prospicio_cli.settings.stan import Priors, Sampling
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Floats, unpacked
 from prospicio_cli.stats.hstack.coding import Coding
 
 INTERCEPT = "(intercept)"
@@ -36,9 +33,7 @@ class Hierarchy:
     elpd_gain: float  # Over the same model without covariates.
     elpd_gain_se: float
     n_draws: int
-    # Base64 of little-endian float64, (n_members, n_terms, n_draws). As JSON numbers they would
-    # take longer to write than to sample.
-    draws: str
+    draws: str  # Packed, (n_members, n_terms, n_draws).
 
     @property
     def pools_levels(self) -> bool:
@@ -48,9 +43,4 @@ class Hierarchy:
     def unpacked(self) -> Floats:
         """(n_members, n_terms, n_draws), for `coding.encode(..., with_unseen=pools_levels)`."""
         n_terms = 1 + len(self.coding.terms) + self.pools_levels * len(self.coding.discrete)
-        values = np.frombuffer(base64.b64decode(self.draws), "<f8").astype(np.float64)
-        return values.reshape(-1, n_terms, self.n_draws)
-
-
-def packed(draws: Floats) -> str:
-    return base64.b64encode(draws.astype("<f8").tobytes()).decode()
+        return unpacked(self.draws).reshape(-1, n_terms, self.n_draws)

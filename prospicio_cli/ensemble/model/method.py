@@ -80,6 +80,7 @@ class Method(ABC):
     ranks_members: ClassVar[bool] = False  # Whether it needs the members' scores.
     needs_covariates: ClassVar[bool] = False
     assesses_itself: ClassVar[bool] = False  # If so, it holds out the folds itself.
+    oldest_format: ClassVar[int] = 1  # Of the fit formats whose readers know it.
     loss_remark: ClassVar[str | None] = None  # For people, beside its losses.
 
     def suits(self, response: Response) -> bool:
@@ -103,7 +104,7 @@ class Method(ABC):
         """The combiner whose `stored` gave this."""
         return Mixture(stored.weights)
 
-    def weights_remark(self, response: Response) -> str | None:
+    def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str | None:
         """For people, beside its weights."""
         return None
 

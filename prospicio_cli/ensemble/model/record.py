@@ -7,6 +7,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.ensemble.model.kept_errors import KeptErrors
 from prospicio_cli.ensemble.model.verdicts import CONSTANT, MEAN, PICKED
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.reading import Layout
@@ -66,6 +67,7 @@ class Result:
     intercept: float | None = None  # If the weights are a regression's coefficients.
     state: dict[str, Any] | None = None  # Whatever else the method's combiner stores.
     comparison: Comparison | None = None  # On the held-out rows.
+    errors: dict[str, KeptErrors] = field(default_factory=dict)  # By response.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,6 +113,16 @@ class FitRecord:
     @property
     def is_regression(self) -> bool:
         return any(result.intercept is not None for result in self.results.values())
+
+    @property
+    def lacks_members(self) -> bool:
+        """Whether some that it was given may have been left out of it."""
+        options = self.options
+        return (
+            options.removes_members
+            or bool(options.max_members)
+            or self.reading.missing == "drop-members"
+        )
 
     @property
     def members(self) -> list[str]:

@@ -8,6 +8,7 @@ from prospicio_cli.ensemble.model.comparison import Comparison
 # The rivals of constant weights: the plain mean, the member that each fitting side would pick, and
 # the best constant prediction.
 MEAN, PICKED, CONSTANT = RIVALS = ("mean", "best_member", "constant")
+UNLIMITED = "unlimited"  # The same method with no limit on its members.
 # Those of weights that vary: what `stack` gives, and the same model without its covariates.
 STACK, NO_COVARIATES = COVARIATE_RIVALS = ("stack", "no_covariates")
 

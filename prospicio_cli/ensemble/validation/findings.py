@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from prospicio_cli.ensemble.model.comparison import Comparison
+from prospicio_cli.ensemble.validation.coverage import Coverage
 from prospicio_cli.settings.validation import REFITTING_SCHEMES, Setting
 
 
@@ -22,6 +23,7 @@ class Findings:
     groups: dict[str, Comparison]  # Under `by`.
     grid: list[Tried]
     chosen: Setting
+    coverage: Coverage | None = None
 
     @property
     def caveats(self) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.ensemble.model.comparison import ENSEMBLE, beside_ensemble
+from prospicio_cli.ensemble.validation.coverage import Coverage
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
@@ -47,6 +48,7 @@ class Leaderboard:
     boards: list[Board]
     has_fit: bool
     were_fitted: bool | None  # Whether the fit learned from some of the rows, if that is known.
+    coverage: Coverage | None
 
 
 def score_boards(

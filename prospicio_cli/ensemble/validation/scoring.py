@@ -77,7 +77,7 @@ class Checker:
             fitter, data = self.base.fitter(known), new.data
             side, at = fitter.cells.whole, np.searchsorted(checking.rows, new.rows)
             (own_losses,) = member_losses(known.data, [side.admitted])
-            referee = Referee(known.data, side, fitter.eligible_names(side), own_losses)
+            referee = Referee(fitter, side, own_losses)
             blends = np.stack([one[new.label] for one in combined])
             shown = np.repeat(data.present & referee.knows[:, None], data.width, axis=0)
             predictions[:, new.outputs][..., at] = np.where(shown, blends, np.nan)

@@ -1,11 +1,12 @@
 """Runs a study's trials, gathers what they found, and fits the winner on all rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.checking import check_held_out
+from prospicio_cli.ensemble.fitting.decisions import require_errors
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.fit import fit_ensemble
 from prospicio_cli.ensemble.fitting.recipe import checked_recipe
@@ -14,11 +15,13 @@ from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.training import Training
 from prospicio_cli.ensemble.validation.candidates import Candidate, MethodCandidate
+from prospicio_cli.ensemble.validation.coverage import USUAL_LEVEL, held_out_coverage
 from prospicio_cli.ensemble.validation.findings import Findings, Tried
 from prospicio_cli.ensemble.validation.schemes import no_trials
 from prospicio_cli.ensemble.validation.scoring import Checker
 from prospicio_cli.ensemble.validation.study import Study
 from prospicio_cli.settings.combining import CombineOptions
+from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.validation import Setting
 from prospicio_cli.stats.arrays import Floats, Ints
 
@@ -48,6 +51,7 @@ def validate_ensemble(
     settings: Sequence[tuple[Setting, CombineOptions]],
     context: FitContext,
     others: Sequence[Candidate] = (),
+    interval: float | None = None,
 ) -> Validated:
     """options: they decide which members the rivals use. others: candidates that are not ours."""
     base, *ours = method_candidates(study.training, [({}, options), *settings], context)
@@ -86,6 +90,12 @@ def validate_ensemble(
     ensemble = None
     if winner < len(ours):
         ensemble = fit_ensemble(ours[winner].recipe, check).with_record(scheme=study.scheme)
+        if interval is not None:
+            require_errors(ensemble.record, option("interval"), interval)
+        coverage = held_out_coverage(
+            ensemble.record, check.parts(), interval or USUAL_LEVEL, context.seed
+        )
+        findings = replace(findings, coverage=coverage)
     predicted = np.flatnonzero(~np.isnan(held_out.blend).all(axis=0))
     return Validated(
         findings=findings,

@@ -77,7 +77,7 @@ class Combining:
             by_labels=() if record.by_variable else tuple(record.groups),
             coding=self._coding,
             picker=MemberPicker(record.reading.use, record.reading.drop),
-            some_removed=record.options.removes_members or record.reading.missing == "drop-members",
+            some_removed=record.lacks_members,
             takes_any_member=ensemble.method.learns is None,
         )
         self.reader = NewRowReader(expected, inputs, carry=carry)

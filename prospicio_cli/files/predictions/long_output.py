@@ -51,9 +51,18 @@ def carried_columns(rows: Rows) -> dict[str, Column]:
 
 
 def as_input_layout(
-    ids: Ids, outputs: Sequence[str], values: Floats, plan: FilePlan | None, stored: Layout
+    ids: Ids,
+    outputs: Sequence[str],
+    values: Floats,
+    plan: FilePlan | None,
+    stored: Layout,
+    added: dict[str, list[Column]],
 ) -> Iterator[Columns]:
-    """Combined predictions as one more member of a long file, under that file's column names."""
+    """Combined predictions as one more member of a long file, under that file's column names.
+
+    added: further columns, each as one for every output or as one for them all.
+    """
+    start = 0
     member, variable, value = (
         (plan.roles.one(role) if plan else getattr(stored, role))
         for role in ("member", "variable", "value")
@@ -66,4 +75,8 @@ def as_input_layout(
         columns = [*(batch if named else [*batch[:-2], batch[-1]])]
         if member or not plan:
             columns.insert(0, (member or "member", ensemble))
+        lines = np.arange(start, start := start + len(ensemble))
+        for name, parts in added.items():
+            at = lines % len(outputs) % len(parts) * len(ids) + lines // len(outputs)
+            columns.append((name, take(concatenate(parts), at)))
         yield sorted(columns, key=lambda column: order.get(column[0], len(order)))

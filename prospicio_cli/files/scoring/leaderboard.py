@@ -5,14 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.checking import fitted_parts
+from prospicio_cli.ensemble.fitting.decisions import require_errors
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.methods.table import learns_from_rows
 from prospicio_cli.ensemble.model.training import sections
+from prospicio_cli.ensemble.validation.coverage import USUAL_LEVEL, coverage_on_new_rows
 from prospicio_cli.ensemble.validation.leaderboard import Leaderboard, score_boards
 from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.files.scoring.inputs import ScoringInputs
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
+from prospicio_cli.settings.checks import only_with
+from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.validation import ScoreOptions
 from prospicio_cli.stats.base.responses import BINARY
@@ -36,8 +41,11 @@ def scoring_inputs(
 
 
 def read_leaderboard(inputs: ScoringInputs, asked: ScoreOptions, seed: int) -> Leaderboard:
-    read, entries, were_fitted = inputs.read()
     fit = inputs.ensemble.record if inputs.ensemble else None
+    only_with(option("interval"), asked.interval, option("fit"), fit is not None)
+    if fit and asked.interval is not None:
+        require_errors(fit, option("interval"), asked.interval)
+    read, entries, were_fitted = inputs.read()
     own = fit.options.metric if fit and fit.response == entries.response.name else None
     metrics = [_metric(name, entries) for name in asked.metrics or [own]]
     if fit and were_fitted and learns_from_rows(fit):
@@ -48,11 +56,16 @@ def read_leaderboard(inputs: ScoringInputs, asked: ScoreOptions, seed: int) -> L
     parts: Iterable[tuple[str | None, ScoredEntries]] = [(None, entries)]
     if asked.by:
         parts = sections(entries, read.score_by if inputs.reading.layout.score_by else read.by)
+    coverage = None
+    if fit:
+        own_parts = fitted_parts(entries, read, is_grouped=bool(fit.groups))
+        coverage = coverage_on_new_rows(fit, own_parts, asked.interval or USUAL_LEVEL)
     return Leaderboard(
         by=asked.by,
         boards=score_boards(parts, metrics, asked.baseline, seed, inputs.journal),
         has_fit=fit is not None,
         were_fitted=were_fitted,
+        coverage=coverage,
     )
 
 

@@ -8,8 +8,10 @@ from prospicio_cli.ensemble.model.verdicts import (
     NO_COVARIATES,
     PICKED,
     STACK,
+    UNLIMITED,
     gain_verdict,
 )
+from prospicio_cli.ensemble.validation.coverage import Coverage
 from prospicio_cli.errors import counted
 from prospicio_cli.report.shared import text
 from prospicio_cli.stats.base.responses import RESPONSES
@@ -20,6 +22,7 @@ _NAMES = {
     MEAN: "plain mean",
     PICKED: "member picked per fold",
     CONSTANT: "best constant",
+    UNLIMITED: "with no limit on members",
     STACK: "constant weights by stack",
     NO_COVARIATES: "hstack without covariates",
 }
@@ -90,3 +93,23 @@ def group_verdicts(groups: dict[str, Comparison]) -> list[list[str]]:
         test = map(text.rounded, (difference.value, difference.se))
         rows.append([label, *figures, closest, *test, gain_verdict(found).words.partition(":")[0]])
     return rows
+
+
+def coverage_words(found: Coverage | None, rows: str) -> list[str]:
+    if found is None:
+        return []
+    what, size = ("sets of labels", "size") if found.of_sets else ("intervals", "width")
+    return [
+        f"Coverage: the ensemble's {100 * found.level:g}% {what} held the truth in "
+        f"{found.covered:.1%} of {rows}, at a mean {size} of {text.rounded(found.size)}."
+    ]
+
+
+def limit_words(found: Comparison | None) -> list[str]:
+    if found is None or UNLIMITED not in found.rivals:
+        return []
+    cost = found.rivals[UNLIMITED].difference
+    return [
+        f"The limit on members {'raises' if cost.value >= 0 else 'lowers'} the held-out loss by "
+        f"{text.rounded(abs(cost.value))} (standard error {text.rounded(cost.se)})."
+    ]

@@ -85,7 +85,7 @@ def near_duplicate_notes(members: Sequence[MemberFit]) -> list[str]:
 
 def weights_notes(fit: FitRecord, result: Result) -> list[str]:
     intercept = None if result.intercept is None else f"Intercept {text.number(result.intercept)}."
-    remarks = [intercept, method_of(fit).weights_remark(RESPONSES[fit.response])]
+    remarks = [intercept, method_of(fit).weights_remark(RESPONSES[fit.response], result.state)]
     return [" ".join(filter(None, remarks))] if any(remarks) else []
 
 
@@ -100,4 +100,14 @@ def committee_cuts(fit: FitRecord) -> list[tuple[str, str, float | None, str]]:
         for label, result in fit.results.items()
         for member in result.members
         for variable, cut in (member.thresholds or {}).items()
+    ]
+
+
+def ensemble_cuts(fit: FitRecord) -> list[tuple[str, str, float, str]]:
+    """Response, rule, cut and group."""
+    return [
+        (variable, rule, cut, label)
+        for label, result in fit.results.items()
+        for variable, kept in result.errors.items()
+        for rule, cut in (kept.cuts or {}).items()
     ]

@@ -10,7 +10,9 @@ from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
+from prospicio_cli.report.shared.held_out import coverage_words
 from prospicio_cli.report.shared.wording import WHOSE_ROWS
+from prospicio_cli.report.terminal.summary import coverage_summary
 
 _MOST_SHOWN = 50
 _COLUMNS = ("member", "metric", "value", "rows", "difference", "se")
@@ -49,12 +51,18 @@ def score_summary(found: Leaderboard) -> dict[str, Any]:
     rows = [
         row | {"baseline": name} for row, name in zip(score_rows(found), baselines, strict=True)
     ]
-    return {"scores": rows, "rows_were_fitted": found.were_fitted}
+    return {"scores": rows, "rows_were_fitted": found.were_fitted} | coverage_summary(
+        found.coverage
+    )
 
 
 def score_text(found: Leaderboard) -> str:
     blocks = [_board(board, found.by) for board in found.boards]
-    return "\n\n".join([*blocks, *[text.wrapped(WHOSE_ROWS[found.were_fitted])] * found.has_fit])
+    notes = [
+        *coverage_words(found.coverage, "these rows"),
+        *[WHOSE_ROWS[found.were_fitted]] * found.has_fit,
+    ]
+    return "\n\n".join([*blocks, *map(text.wrapped, notes)])
 
 
 def _board(board: Board, by: str | None) -> str:

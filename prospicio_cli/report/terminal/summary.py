@@ -8,7 +8,9 @@ from typing import Any
 from prospicio_cli.ensemble.methods.table import method_of
 from prospicio_cli.ensemble.model.comparison import ENSEMBLE, Comparison, Standing
 from prospicio_cli.ensemble.model.record import FitRecord, Result
-from prospicio_cli.ensemble.model.verdicts import covariates_verdict
+from prospicio_cli.ensemble.model.verdicts import UNLIMITED, covariates_verdict
+from prospicio_cli.ensemble.validation.coverage import Coverage
+from prospicio_cli.files.tables.writer import Columns
 
 
 def print_json(summary: dict[str, Any]) -> None:
@@ -47,6 +49,8 @@ def _result(result: Result) -> dict[str, Any]:
         "held_out": held_out_summary(result),
         **members_held_out(result.comparison),
     }
+    if result.state and "description" in result.state:
+        summary["description"] = result.state["description"]
     if result.intercept is not None:
         summary["intercept"] = result.intercept
     for key, field in (("scores", "score"), ("thresholds", "thresholds")):
@@ -65,7 +69,14 @@ def held_out_summary(result: Result) -> dict[str, float | None] | None:
 def members_held_out(found: Comparison | None) -> dict[str, Any]:
     if found is None:
         return {"member_held_out": None}
-    summary = {"member_held_out": {name: own.loss for name, own in found.members.items()}}
+    summary: dict[str, Any] = {
+        "member_held_out": {name: own.loss for name, own in found.members.items()}
+    }
+    if unlimited := found.rivals.get(UNLIMITED):
+        summary |= {
+            "held_out_unlimited": unlimited.loss,
+            "max_members_cost": unlimited.difference.value,
+        }
     return summary | ({"held_out_metric": found.scores} if found.metric else {})
 
 
@@ -82,3 +93,13 @@ def _covariates(found: Comparison | None) -> dict[str, Any]:
     if found:
         summary |= {"rows_checked": found.rows, "differences": differences_summary(found.rivals)}
     return summary
+
+
+def coverage_summary(found: Coverage | None) -> dict[str, float | None]:
+    figures = (found.covered, found.level, found.size) if found else (None,) * 3
+    return dict(zip(("coverage", "interval", "interval_size"), figures, strict=True))
+
+
+def rows_of(columns: Columns) -> list[dict[str, Any]]:
+    rows = zip(*(column.to_pylist() for _, column in columns), strict=True)
+    return [dict(zip(dict(columns), row, strict=True)) for row in rows]

@@ -12,10 +12,16 @@ from prospicio_cli.report.shared import text
 from prospicio_cli.report.shared.held_out import (
     MOST_MEMBERS_SHOWN,
     comparison_rows,
+    coverage_words,
     group_verdicts,
     how_judged,
+    limit_words,
 )
-from prospicio_cli.report.terminal.summary import differences_summary, members_held_out
+from prospicio_cli.report.terminal.summary import (
+    coverage_summary,
+    differences_summary,
+    members_held_out,
+)
 from prospicio_cli.settings.validation import SCHEMES, Setting
 
 
@@ -24,6 +30,7 @@ def validation_summary(findings: Findings) -> dict[str, Any]:
     return {
         "scheme": findings.scheme,
         **_judged(findings.overall),
+        **coverage_summary(findings.coverage),
         "caveats": findings.caveats,
         "grid": [
             {**tried.setting, "loss": tried.loss, "times_chosen": tried.times_chosen}
@@ -61,6 +68,9 @@ def validation_text(findings: Findings) -> str:
         text.table(header, rows, left=(0, 5)),
         text.wrapped(how_judged(found)),
     ]
+    blocks += map(
+        text.wrapped, [*limit_words(found), *coverage_words(findings.coverage, "the held-out rows")]
+    )
     if findings.groups:
         header, *rows = group_verdicts(findings.groups)
         blocks.append(f"On each group's held-out rows:\n{text.table(header, rows, left=(0, 4, 7))}")

@@ -11,10 +11,11 @@ from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
-from prospicio_cli.report.shared.held_out import held_out_heading, held_out_losses
+from prospicio_cli.report.shared.held_out import held_out_heading, held_out_losses, limit_words
 from prospicio_cli.report.shared.wording import (
     NO_HELD_OUT_LOSS,
     committee_cuts,
+    ensemble_cuts,
     group_title,
     loss_name,
     loss_notes,
@@ -76,7 +77,8 @@ def _losses(fit: FitRecord) -> list[str]:
 def held_out_text(fit: FitRecord) -> str:
     header, *rows = held_out_losses(fit.overall)
     table = text.table(header, [[f"  {who}", *figures] for who, *figures in rows])
-    return f"{text.wrapped(held_out_heading(fit))}\n{table}"
+    cost = map(text.wrapped, limit_words(fit.overall.comparison))
+    return "\n".join([text.wrapped(held_out_heading(fit)), table, *cost])
 
 
 def weights_columns(fit: FitRecord, level: float = INTERVAL) -> Columns:
@@ -101,10 +103,22 @@ def weights_columns(fit: FitRecord, level: float = INTERVAL) -> Columns:
 
 
 def thresholds_columns(fit: FitRecord) -> Columns:
+    if not committee_cuts(fit):
+        return cuts_columns(fit)
     members, variables, cuts, labels = zip(*committee_cuts(fit), strict=True)
     return [
         ("member", from_texts(members)),
         ("variable", from_texts(variables)),
+        ("threshold", _numbers(cuts)),
+        *([] if fit.by_variable else _group_column(fit, labels)),
+    ]
+
+
+def cuts_columns(fit: FitRecord) -> Columns:
+    variables, rules, cuts, labels = zip(*ensemble_cuts(fit), strict=True)
+    return [
+        ("variable", from_texts(variables)),
+        ("rule", from_texts(rules)),
         ("threshold", _numbers(cuts)),
         *([] if fit.by_variable else _group_column(fit, labels)),
     ]
@@ -122,7 +136,16 @@ def columns_text(columns: Columns) -> str:
 
 def _group_column(fit: FitRecord, labels: Sequence[str]) -> Columns:
     name = "variable" if fit.by_variable else fit.layout.by
-    taken = ("member", "weight", "loss", "loss_without", "score", "near_duplicate", "threshold")
+    taken = (
+        "member",
+        "weight",
+        "loss",
+        "loss_without",
+        "score",
+        "near_duplicate",
+        "threshold",
+        "rule",
+    )
     return [("group" if name in taken else name, from_texts(labels))] if name else []
 
 

@@ -38,6 +38,16 @@ class Response:
         return self.make_loss(*self.parameters)
 
     @property
+    def support(self) -> tuple[float, float]:
+        """The range of the outcomes. Unlike `bounds`, members' predictions need not keep to it."""
+        return (0.0, inf) if _NOT_NEGATIVE in self.truth_rules else self.bounds
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether its outcomes are steps on a scale, which ends where the observed ones do."""
+        return _WHOLE in self.truth_rules
+
+    @property
     def is_binary(self) -> bool:
         return self.form == "probability"
 

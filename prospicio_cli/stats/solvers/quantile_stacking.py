@@ -6,8 +6,9 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Counts, Floats
 from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.solvers.newton import MAX_STEPS
 from prospicio_cli.stats.solvers.pinball import pinball_weights
-from prospicio_cli.stats.solvers.stacking import Stacked, TwinStacker, require_proof
+from prospicio_cli.stats.solvers.stacking import SmoothStacker, Stacked, TwinStacker, require_proof
 
 
 class QuantileStacker(TwinStacker):
@@ -35,3 +36,11 @@ class QuantileStacker(TwinStacker):
         data = self.data
         (losses,) = data.response.loss.pointwise((weights @ data.values)[:, None], data.truth[0])
         return float(np.average(losses, weights=data.weigh(mask[0])))
+
+
+def stacker_for(
+    data: Predictions, admitted: Bools, eligible: Bools, max_steps: int | None = None
+) -> TwinStacker:
+    if data.response.is_quantile:
+        return QuantileStacker(data, admitted, eligible)
+    return SmoothStacker(data, admitted, eligible, MAX_STEPS if max_steps is None else max_steps)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.outputs import Blend
 from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.ensemble.model.training import Training
 from prospicio_cli.ensemble.validation.grid import grid_settings
@@ -60,6 +61,7 @@ def run_validate(
     only_with("--meta", asked.meta, "--models", execution.models is not None)
     refuse_if(bool(asked.meta and run.out), "A fit cannot hold a --meta model; use --test, not -o.")
     refuse_if(bool(asked.meta and scoring.cells), "A --meta model cannot keep to --cells.")
+    refuse_if(bool(asked.meta and asked.interval), "A --meta model has no --interval.")
     only_metas = bool(asked.meta and not asked.grid)
     unused = only_metas and replace(options, gap=None, metric=None) != CombineOptions()
     refuse_if(unused, "With --meta and no --grid, the combining options have no effect.")
@@ -100,7 +102,9 @@ def run_validate(
                 prepared = _study_files(files, asked, gap, context)
                 settle(prepared.study.training)
             models = [ModelCandidate(member, prepared.data, runner) for member in metas]
-            result = validate_ensemble(prepared.study, options, settings, context, models)
+            result = validate_ensemble(
+                prepared.study, options, settings, context, models, asked.interval
+            )
             if test.path:
                 new = InputOptions(paths=(test.path,), spelling=reading.spelling)
                 _predict_new(prepared, result, new, replace(run, out=test.out, json=False))
@@ -145,7 +149,7 @@ def _members_and_metas(
 
 def _predict_new(prepared: Prepared, result: Validated, reading: InputOptions, run: Run) -> None:
     if prepared.new is None and result.ensemble is not None:
-        write_predictions(result.ensemble, reading, run)
+        write_predictions(Blend(result.ensemble, reading), reading, run)
         return
     study = prepared.study
     new = prepared.new or read_new_sample(study.training.whole, Inputs(reading, run.journal))

@@ -12,14 +12,14 @@ from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
 from prospicio_cli.ensemble.methods.hstack.posterior import Posterior, draw_posterior
 from prospicio_cli.ensemble.model.assessment import Assessment, Tally
 from prospicio_cli.ensemble.model.context import FitContext
-from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Coefficient, Hierarchy, packed
+from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Coefficient, Hierarchy
 from prospicio_cli.ensemble.model.method import Fitted, Problem
 from prospicio_cli.ensemble.model.record import optional
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.stan import NO_REFERENCE, HstackOptions, Sampling
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Bools, Floats, packed
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.comparison.dependence import Dependence

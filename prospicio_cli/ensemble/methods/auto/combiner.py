@@ -1,0 +1,91 @@
+"""The combiner of `auto`: a weighted mean of its candidates' predictions."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from prospicio_cli.ensemble.model.combiner import MemberPredictions, Mixture, Stored
+from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.blending.averages import DensityMixtures, QuantileAverages
+from prospicio_cli.stats.blending.candidates import Candidates
+from prospicio_cli.stats.blending.regressions import Regressions
+
+_KINDS: dict[str, type[Candidates]] = {
+    "regressions": Regressions,
+    "densities": DensityMixtures,
+    "quantiles": QuantileAverages,
+}
+
+
+def candidates_for(response: Response) -> type[Candidates]:
+    return _KINDS[
+        "regressions" if response.link else "quantiles" if response.is_quantile else "densities"
+    ]
+
+
+class Averaged(Mixture):
+    """Its `weights` are the members' shares."""
+
+    def __init__(
+        self,
+        weights: dict[str, float],
+        members: Sequence[str],
+        candidates: Candidates,
+        chosen: Floats,
+    ) -> None:
+        """members: as the candidates number them. chosen: each candidate's weight."""
+        super().__init__(weights)
+        self._members, self._candidates, self._chosen = list(members), candidates, chosen
+        position = {member: place for place, member in enumerate(members)}
+        self._places = [position[member] for member in self.used]
+        self.is_mixture = isinstance(candidates, DensityMixtures) or not chosen[1:].any()
+
+    @classmethod
+    def restore(cls, stored: Stored) -> "Averaged":
+        assert stored.state is not None
+        state = stored.state
+        own: Any = {
+            name: np.array(v) if isinstance(v, list) else v for name, v in state["fitted"].items()
+        }
+        return cls(
+            stored.weights,
+            state["members"],
+            _KINDS[state["kind"]](**own),
+            np.array(state["chosen"]),
+        )
+
+    def combine(self, new: MemberPredictions) -> Floats:
+        mean = super().combine(new)
+        if self.is_mixture:
+            return mean
+        values, weights = self.shares(new)
+        # A member that is absent is taken to agree with the others.
+        every = np.zeros((len(values), len(self._members), values.shape[2]))
+        every[:, self._places] = np.where(weights > 0, values, np.nan_to_num(mean)[:, None])
+        wanted = self._chosen > 0
+        blend = self._chosen[wanted] @ self._candidates.predict(new.response, every, wanted)
+        return np.where(np.isnan(mean), np.nan, blend.clip(*new.response.support))
+
+    def stored(self) -> Stored:
+        candidates: Any = self._candidates
+        state = {
+            "description": self._description(),
+            "kind": next(name for name, kind in _KINDS.items() if kind is type(candidates)),
+            "chosen": self._chosen.tolist(),
+            "members": self._members,
+            "fitted": {
+                one.name: np.asarray(getattr(candidates, one.name)).tolist()
+                for one in fields(candidates)
+            },
+        }
+        return Stored(weights=self.weights, state=state)
+
+    def _description(self) -> str:
+        parts = sorted(
+            zip(self._chosen.tolist(), self._candidates.words, strict=True), reverse=True
+        )
+        said = [f"{share:.0%} {words}" for share, words in parts if share]
+        return f"Chosen on held-out rows: {'; '.join(said)}."

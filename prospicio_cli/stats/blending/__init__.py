@@ -1,0 +1,1 @@
+"""The combiners that `auto` chooses among. All start from one mixture of the members."""

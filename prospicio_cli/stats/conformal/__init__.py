@@ -1,0 +1,1 @@
+"""Intervals, sets of labels and cuts, all learned from held-out predictions."""
