@@ -16,7 +16,7 @@ from prospicio_cli.stats.scores.metrics import metrics_for
 ROWS, MEMBERS = 100_000, 20
 WORK = [
     ("binary", "stack"),
-    *(("binary", f"stack --method {name}") for name in ("mean", "median", "weighted")),
+    *(("binary", f"stack --method {name}") for name in ("auto", "mean", "median", "weighted")),
     *(("binary", f"stack --method committee --rule {rule}") for rule in ("youden", "kappa")),
     ("binary", "stack --method linear"),
     ("binary", "stack --method greedy"),
@@ -27,6 +27,9 @@ WORK = [
     ("binary", "stack --time-fold keep:hundred --drop fold"),
     ("binary", "validate"),
     ("binary", "validate --grid penalty=0,0.1,1"),
+    ("binary", "stack --max-members 3"),
+    *(("binary", f"score --metric {name}") for name in ("log_loss", "roc_auc", "tss")),
+    ("multiclass", "stack --response multiclass --method auto"),
     *((kind, f"stack --response {kind}") for kind in ("continuous", "count", "multiclass")),
     ("quantile", "stack --response quantile"),
     *(("lpd", f"stack --lpd --method {name}") for name in ("pseudo-bma", "pseudo-bma-plus")),

@@ -15,6 +15,7 @@ TIMESIFT = [PYTHON, PEERS / "timesift_peer.py"]
 def rows(folder):
     yield from _optimal_weights(folder)
     yield from _scored_methods(folder)
+    yield from _beside_scikit_learn(folder)
     yield from _applying(folder)
     yield from _start_up()
 
@@ -47,6 +48,22 @@ def _scored_methods(folder):
             # The peer breaks exact ties between cuts by rounding error.
             assert np.mean(cuts == expected["thresholds"]) > 0.99
         yield Row(f"`--method {method}`, 20,000 x 50 x 10", "timesift", ours, theirs, target)
+
+
+def _beside_scikit_learn(folder):
+    path = saved(folder / "smaller.parquet", "binary", 100_000, 20)
+    stack, work = [PROSPICIO, "stack", path, "--json"], "`--method auto`, 100,000 x 20"
+    peer = [PYTHON, PEERS / "sklearn_stacker.py", path]
+    ours, plain, theirs = side_by_side([*stack, "--method", "auto"], stack, peer)
+    assert json.loads(ours.stdout)["held_out"]["ensemble"] <= float(theirs.stdout)
+    yield Row(work, "`LogisticRegressionCV`", ours, theirs, 2)
+    yield Row(work, "our plain `stack`", ours, plain, 1 / 15)
+    path = saved(folder / "binary.parquet", "binary", 1_000_000, 20)
+    command = [PROSPICIO, "score", path, "--metric", "roc_auc", "--json"]
+    ours, theirs = side_by_side(command, [PYTHON, PEERS / "sklearn_scores.py", path])
+    expected, scores = json.loads(theirs.stdout), json.loads(ours.stdout)["scores"]
+    assert_allclose([row["value"] for row in scores], [expected[row["member"]] for row in scores])
+    yield Row("`score`, AUC with errors, 1,000,000 x 20", "`roc_auc_score`", ours, theirs, 2)
 
 
 def _applying(folder):

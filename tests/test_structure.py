@@ -28,6 +28,7 @@ def test_only_their_own_folder_compares_the_names_of_methods():
         if not path.is_relative_to("ensemble/methods")
         for node in ast.walk(tree)
         if isinstance(node, ast.Compare | ast.match_case) and METHODS.keys() & texts(node)
+        if "auto" not in texts(node) or "method" in ast.unparse(node)  # Other options take it too.
     ]
     assert comparisons == []
 

@@ -210,7 +210,7 @@ class Fit:
         statistics, outputs, values, response = self._apply(predictions, keywords, output_for)
         order, found = named_outputs(keywords) or self.outputs, {}
         for name, columns in decision_columns(
-            statistics, outputs, values, response, self._record.classes
+            statistics, outputs, values, response, self._record.class_words or self._record.classes
         ).items():
             stacked = np.stack([column.to_numpy(zero_copy_only=False) for column in columns])
             found[name] = by_row(stacked, outputs[: len(columns)], order)

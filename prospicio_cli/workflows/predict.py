@@ -45,7 +45,11 @@ def write_predictions(
         for batch in map(CombinedRows.without_left_out, batches):
             rows = batch.ids, batch.outputs, batch.values[0]
             added = decision_columns(
-                output.statistics, batch.outputs, batch.values, job.response, record.classes
+                output.statistics,
+                batch.outputs,
+                batch.values,
+                job.response,
+                record.class_words or record.classes,
             )
             if long:
                 yield from as_input_layout(*rows, long_plan, record.layout, added)

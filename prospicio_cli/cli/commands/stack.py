@@ -11,7 +11,8 @@ def stack(
     """Fit weights to out-of-fold predictions.
 
     The default weights are not negative, sum to 1 and provably minimise the loss. With folds, the
-    ensemble is also scored on rows that its weights never saw.
+    ensemble is also scored on rows that its weights never saw. For the best predictions, use
+    --method auto.
 
     \b
     Example:

@@ -7,7 +7,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.fitting.outputs import Blend
-from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions
+from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions, fitted_order
 from prospicio_cli.ensemble.model.kept_errors import KeptErrors
 from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import InputError, listed
@@ -58,8 +58,10 @@ class Decisions(Blend):
             new.variable if record.variables[1:] else record.variables[0]
         )
         if self._level is not None and kept and kept.intervals:
+            if new.response.is_quantile:
+                fitted_order(record.classes, new.outputs)
             apart = disagreement(new.response, blend, new.of(kept.members)[0])
-            added += list(kept.intervals.bounds(new.response, blend, apart, self._level)[:, None])
+            added += list(kept.intervals.bounds(blend, apart, self._level)[:, None])
         elif self._level is not None and kept and kept.sets:
             sets = kept.sets.sets(blend, self._level)
             added.append(np.asarray(sets if len(blend) > 1 else sets[1:] * (1 + sets[:1]), float))

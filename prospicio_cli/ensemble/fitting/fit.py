@@ -68,6 +68,7 @@ def fit_ensemble(recipe: Recipe, validated: HeldOutCheck | None = None) -> Ensem
         warnings=journal.warnings,
         hierarchy=None if grouped else fits[""].combiner.stored().hierarchy,
         seen=remember_members(whole, {m for fit in fits.values() for m in fit.combiner.weights}),
+        class_words=whole.class_words(),
         fitted_rows=RowSketch.of(data, used, [name for _, name in heaviest]),
     )
     return Ensemble(record, {label: fit.combiner for label, fit in fits.items()})

@@ -1,7 +1,8 @@
 """A fitted way to turn the members' predictions into one, which can be stored and restored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.covariates import Covariates
+from prospicio_cli.stats.base.labels import natural_order
 from prospicio_cli.stats.base.mixtures import mixture_lpd, shared_round_gaps, weighted_sum
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
@@ -24,6 +27,7 @@ class MemberPredictions:
 
     response: Response
     variable: str  # The response's name.
+    outputs: tuple[str, ...]  # Its classes or levels.
     members: tuple[str, ...]
     # (width, n_members, n_rows), where width is the number of classes or levels, or 1.
     # NaN is a gap. A row with gaps is used only if the combiner `has_shares`.
@@ -34,6 +38,7 @@ class MemberPredictions:
         return cls(
             response=data.response,
             variable=data.variables[variable],
+            outputs=data.outputs[data.outputs_of(variable)],
             members=data.members,
             values=data.predicted(variable, rows),
         )
@@ -117,3 +122,25 @@ class Mixture(Combiner):
 
 def equal_weights(members: Collection[str]) -> dict[str, float]:
     return dict.fromkeys(members, 1 / len(members))
+
+
+def fitted_order(fitted: Sequence[str], given: Sequence[str]) -> list[int]:
+    """Where each class or level of a fit lies among those given, for what was learned of each."""
+    if len(fitted) == len(given) == 1:
+        return [0]
+    if (order := outputs_among(fitted, given)) is None:
+        raise InputError(
+            f"The fit learned something for each of {listed(fitted)}, and these predictions have "
+            f"{listed(given)}.",
+            fix="Give the same classes or levels as when fitting, or fit again.",
+        )
+    return order
+
+
+def outputs_among(fitted: Sequence[str], given: Sequence[str]) -> list[int] | None:
+    """None unless they are the same ones. A level is its number, however it is spelt."""
+    ours, theirs = (
+        [text if np.isinf(number := natural_order(text)[0]) else number for text in own]
+        for own in (fitted, given)
+    )
+    return [theirs.index(one) for one in ours] if Counter(ours) == Counter(theirs) else None

@@ -108,6 +108,7 @@ class FitRecord:
     scheme: str | None = None  # If `validate` worked out the overall held-out losses.
     hierarchy: Hierarchy | None = None  # If so, `overall` holds the average weights.
     seen: dict[str, Seen] = field(default_factory=dict)  # By member.
+    class_words: tuple[str, ...] = ()  # How the target spelt 0 and 1, if as words such as "yes".
     fitted_rows: RowSketch | None = None
 
     @property

@@ -55,6 +55,9 @@ class LabelledPredictions:
     def extremes(self) -> tuple[Floats, Floats]:
         return find_extremes(self.data.values)
 
+    def class_words(self) -> tuple[str, ...]:
+        return ()
+
     def place(self, row: int) -> str:
         """Names a row, for a message."""
         return f"row {row + 1}"

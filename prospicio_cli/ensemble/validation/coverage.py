@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.combiner import outputs_among
 from prospicio_cli.ensemble.model.kept_errors import MOST_OUTCOMES, KeptErrors
 from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.stats.base.own_folds import folds_for
@@ -60,6 +61,8 @@ def _responses(
 ) -> Iterator[tuple[ScoredEntries, int, KeptErrors]]:
     for label, entries in parts:
         errors = fit.results[label].errors if label in fit.results else {}
+        if entries.response.is_quantile and not outputs_among(fit.classes, entries.data.outputs):
+            continue
         names = entries.data.variables if fit.variables[1:] else fit.variables
         for variable, name in enumerate(names):
             if name in errors and entries.counted[variable].any():

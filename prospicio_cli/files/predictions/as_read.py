@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from prospicio_cli.ensemble.model.training import LabelledPredictions
 from prospicio_cli.files.predictions.matrix import Matrix
+from prospicio_cli.files.values.classes import default_positive
 from prospicio_cli.files.values.targets import Targets
 from prospicio_cli.stats.arrays import Floats, Ints
 
@@ -24,3 +25,9 @@ class PredictionsAsRead(LabelledPredictions):
 
     def place(self, row: int) -> str:
         return self.matrix.place(row)
+
+    def class_words(self) -> tuple[str, ...]:
+        if self.classes != ("0", "1") or self.targets is None or self.targets.are_numbers:
+            return ()
+        positive = default_positive(labels := self.targets.labels)
+        return tuple(sorted(labels, key=lambda label: label == positive)) if positive else ()

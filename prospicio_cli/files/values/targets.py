@@ -15,9 +15,12 @@ from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.files.tables.limits import MAX_CLASSES
 from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.tables.spellings import NUMBER
 from prospicio_cli.settings.naming import either, option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.labels import natural_order
+
+_GLANCE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,13 @@ class Targets:
                     own = codes[lines] == code
                     columns[name].append((replace(file, lines=lines[own], rows=rows[own]), column))
         return Targets(self.rows, {name: pairs for name, pairs in columns.items() if pairs})
+
+    @property
+    def are_numbers(self) -> bool:
+        """Judged by the first few."""
+        file, column = next(iter(self.columns.values()))[0]
+        first = arrow.as_text(file.frame.raw[column][:_GLANCE]).to_pylist()
+        return any(NUMBER.fullmatch(text or "") for text in first)
 
     @property
     def are_long(self) -> bool:

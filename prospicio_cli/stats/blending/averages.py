@@ -16,6 +16,7 @@ class DensityMixtures:
     """Only a mixture of densities is known to be a density."""
 
     words: ClassVar[tuple[str, ...]] = ("a mixture of the members", "an equal mixture")
+    n_plain: ClassVar[int] = 1
 
     mixture: Floats
 
@@ -37,6 +38,7 @@ class QuantileAverages:
         "a weighted mean with each level recalibrated",
         "the members' median",
     )
+    n_plain: ClassVar[int] = 1
 
     mixture: Floats
     least_width: float

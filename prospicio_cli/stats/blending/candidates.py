@@ -21,6 +21,7 @@ class Candidates(Protocol):
     """A dataclass of numbers and arrays, so that a fit can store it. The first is the mixture."""
 
     words: ClassVar[tuple[str, ...]]  # What each candidate is.
+    n_plain: ClassVar[int]  # So many of the first are safe, where the others show no gain.
 
     @classmethod
     def fit(cls, examples: Examples, mixture: Floats, wanted: Bools) -> Self:

@@ -13,11 +13,12 @@ from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.blending.candidates import Examples
 from prospicio_cli.stats.blending.scales import Scale, scale_of
+from prospicio_cli.stats.parallel import row_blocks
 from prospicio_cli.stats.solvers.penalised import NormalPrior, Terms, fit_penalised
 
 _MOST_MEMBERS = 40  # With coefficients of their own.
 _HOPELESS = 1e4  # Times the best member's loss.
-_BUMPS, _BUMP_COEFFICIENTS = 20, 200
+_BUMPS, _BUMP_COEFFICIENTS, _ROWS_TO_A_BUMP = 30, 300, 10
 _BUMP_WIDTH = 3.0  # Times the median squared distance. Such wide bumps bend the surface gently.
 
 
@@ -46,6 +47,7 @@ class Regressions:
         "a mixture of the members",
         *(one.words for one in _REGRESSIONS),
     )
+    n_plain: ClassVar[int] = 2
 
     mixture: Floats  # (n_members,)
     centre: float
@@ -68,9 +70,9 @@ class Regressions:
         regressed = _regressed(examples, mixture)[
             : _MOST_MEMBERS * any(one.members for one in asked)
         ]
-        n_bumps = min(_BUMPS, _BUMP_COEFFICIENTS // len(values), truth.size) * any(
-            one.bumps for one in asked
-        )
+        n_bumps = min(
+            _BUMPS, _BUMP_COEFFICIENTS // len(values), truth.size // _ROWS_TO_A_BUMP
+        ) * any(one.bumps for one in asked)
         landmarks, width, unmixing = _bumps(scale, values[:, regressed], blend, n_bumps)
         fitted = cls(
             mixture=mixture,
@@ -118,20 +120,25 @@ class Regressions:
         return np.asarray(sizes / sizes.sum(axis=1, keepdims=True))
 
     def _terms(self, scale: Scale, values: Floats, blend: Floats) -> Terms:
-        members, n_regressed = (
-            values.swapaxes(0, 1)[self.regressed.astype(np.intp)],
-            self.regressed.size,
+        n_regressed, n_rows = self.regressed.size, blend.shape[1]
+        terms = Terms(
+            np.empty((1 + self.n_direct, *blend.shape)), np.ones((1 + len(self.landmarks), n_rows))
         )
-        shared = np.empty((1 + self.n_direct, *blend.shape))
-        shared[0] = scale.forward(blend)
-        np.subtract(scale.forward(members), shared[0], out=shared[1 : 1 + n_regressed])
-        if scale.plain_factor:
-            np.multiply(members - blend, scale.plain_factor, out=shared[1 + n_regressed :])
-        own = np.ones((1 + len(self.landmarks), blend.shape[1]))
-        if len(self.landmarks):
-            distances = _distances(self.landmarks, _coordinates(scale, members.swapaxes(0, 1)))
-            own[1:] = self.unmixing @ np.exp(distances / -self.width)
-        return Terms(shared, own)
+        for rows in row_blocks(n_rows, 4 * n_regressed * len(blend)):
+            members, shared = (
+                values[..., rows][:, self.regressed.astype(np.intp)],
+                terms.shared[..., rows],
+            )
+            shared[0] = scale.forward(blend[:, rows])
+            shared[1 : 1 + n_regressed] = scale.forward(members).swapaxes(0, 1) - shared[0]
+            if scale.plain_factor:
+                shared[1 + n_regressed :] = (
+                    members.swapaxes(0, 1) - blend[:, rows]
+                ) * scale.plain_factor
+            if len(self.landmarks):
+                distances = _distances(self.landmarks, _coordinates(scale, members))
+                terms.own[1:, rows] = self.unmixing @ np.exp(distances / -self.width)
+        return terms
 
 
 def _regressed(examples: Examples, mixture: Floats) -> Ints:
@@ -164,7 +171,8 @@ def _bumps(scale: Scale, values: Floats, blend: Floats, count: int) -> tuple[Flo
     distances = _distances(landmarks, landmarks.T)
     width = _BUMP_WIDTH * float(np.median(distances)) + 1e-9
     sizes, axes = np.linalg.eigh(np.exp(distances / -width))
-    return landmarks, width, (axes / np.sqrt(sizes.clip(1e-6))).T
+    # In the layout that they have when loaded, or their products could differ in the last bit.
+    return landmarks.copy(), width, (axes / np.sqrt(sizes.clip(1e-6))).T.copy()
 
 
 def _fit_near(

@@ -20,7 +20,14 @@ class Distribution:
         """Of n errors, a new one lies under the i-th with a chance of i / (n + 1)."""
         order, n_rows = np.argsort(errors), effective_rows(weights, counts)
         shares = weights[order] / weights.sum()
-        chances = ((np.cumsum(shares) - shares / 2) * n_rows + 0.5) / (n_rows + 1)
+        reached, half = np.cumsum(shares), shares / counts[order].clip(1) / 2
+        below = reached - half
+        if counts.max() > 1:  # The first and the last of a row's copies.
+            order, below = (
+                order.repeat(2),
+                np.column_stack([reached - shares + half, below]).ravel(),
+            )
+        chances = (below * n_rows + 0.5) / (n_rows + 1)
         kept = np.arange(order.size)
         if order.size > _MOST_KEPT:  # Closer together in the tails.
             wanted = (1 - np.cos(np.linspace(0, np.pi, _MOST_KEPT))) / 2

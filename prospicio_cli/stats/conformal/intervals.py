@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.conformal.distribution import Distribution
 from prospicio_cli.stats.conformal.outcomes import Outcomes, effective_rows
 from prospicio_cli.stats.solvers.penalised import NormalPrior, Terms, fit_penalised
@@ -67,6 +66,8 @@ def _laplace(scores: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
 
 @dataclass(frozen=True, kw_only=True)
 class Intervals:
+    centre: tuple[float, ...]  # Weighs the outputs into one prediction: of quantiles, the median.
+    are_levels: bool  # If so, bounds are whole numbers.
     scale: ErrorScale
     errors: Distribution
     lowest: float
@@ -77,7 +78,9 @@ class Intervals:
     @classmethod
     def fit(cls, outcomes: Outcomes) -> "Intervals":
         response, truth = outcomes.response, outcomes.truth
-        scale = ErrorScale.fit(centre := _centre(response, outcomes.blend), outcomes)
+        levels = response.parameters if response.is_quantile else (0.5,)
+        shares = tuple(float(np.interp(0.5, levels, one)) for one in np.eye(len(levels)))
+        scale = ErrorScale.fit(centre := np.array(shares) @ outcomes.blend, outcomes)
         errors = (truth - centre) / scale.at(centre, outcomes.disagreement)
         lowest, highest = (truth.min(), truth.max()) if response.has_levels else response.support
         zeros = None
@@ -88,6 +91,8 @@ class Intervals:
             ]
             zeros, lowest = tuple((counts[0] / counts[1].clip(1e-300)).tolist()), 0.0
         return cls(
+            centre=shares,
+            are_levels=response.has_levels,
             scale=scale,
             errors=Distribution.of(
                 errors, outcomes.favouring_recent(np.abs(errors)), outcomes.counts
@@ -101,31 +106,23 @@ class Intervals:
     def highest_level(self) -> float:
         return 1 - 2 * self.errors.least_tail
 
-    def bounds(
-        self, response: Response, blend: Floats, disagreement: Floats, level: float
-    ) -> Floats:
+    def bounds(self, blend: Floats, disagreement: Floats, level: float) -> Floats:
         """(2, n_rows). Each tail has half of the misses, and the prediction lies between them."""
-        centre, tail = _centre(response, blend), (1 - level) / 2
+        centre, tail = np.array(self.centre) @ blend, (1 - level) / 2
         ends = min(self.errors.quantile(tail), 0), max(self.errors.quantile(1 - tail), 0)
         bounds = centre + np.outer(ends, self.scale.at(centre, disagreement))
         if self.zeros is not None:
             # Else the rows that missed would all be zeros, wherever the prediction is highest.
             is_common = np.array(self.zeros)[_bands(self.scale, centre)] > tail
             bounds[0, is_common & ~np.isnan(centre)] = 0
-        return np.asarray(bounds.clip(self.lowest, self.highest))
+        return np.asarray(
+            (bounds.round() if self.are_levels else bounds).clip(self.lowest, self.highest)
+        )
 
     def check(self, outcomes: Outcomes, level: float) -> Floats:
         """Whether each is covered, and the interval's width: (2, n_rows)."""
-        lower, upper = self.bounds(outcomes.response, outcomes.blend, outcomes.disagreement, level)
+        lower, upper = self.bounds(outcomes.blend, outcomes.disagreement, level)
         return np.stack([(lower <= outcomes.truth) & (outcomes.truth <= upper), upper - lower])
-
-
-def _centre(response: Response, blend: Floats) -> Floats:
-    """Of quantiles, the median."""
-    if not response.is_quantile:
-        return np.asarray(blend[0])
-    shares = [np.interp(0.5, response.parameters, one) for one in np.eye(len(blend))]
-    return np.asarray(np.array(shares) @ blend)
 
 
 def _bands(scale: ErrorScale, centre: Floats) -> Ints:

@@ -1,17 +1,24 @@
-"""The few members whose optimal mixture has the lowest loss, by adding and swapping members.
+"""The few members whose optimal mixture has the lowest loss.
 
-It is a search and no proof, for there are far too many subsets to try.
+The most promising subsets are fitted, and members of the best are then swapped. It is a search and
+no proof, for there are often far too many subsets to try.
 """
 
+import math
 from dataclasses import dataclass
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.losses import SmoothLoss
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.solvers.quantile_stacking import stacker_for
+from prospicio_cli.stats.solvers.subset_beam import promising_subsets, quadratic_model
 
+_ALL_TRIED, _PROPOSED = 60, 12  # Subsets.
 _TRIED = 4  # Of the members that promise most, at each step.
 _TRIAL_SHARES = (0.05, 0.2, 0.5, 0.8)
 _MOST_ROUNDS = 10
@@ -35,11 +42,7 @@ def best_few(data: Predictions, mask: Bools, eligible: Bools, most: int) -> Bool
         sorted((m for m in search.members if weights[m]), key=lambda m: -weights[m])[:most]
     )
     if np.count_nonzero(weights) > most:
-        # Members that cancel each other's errors are found from above, and the others from below.
-        grown: Team = frozenset()
-        for _ in range(most):
-            grown = search.with_one_more(grown)
-        team = min(map(search.improved, (team, grown)), key=search.loss)
+        team = search.improved(min([team, *search.proposals(weights, most)], key=search.loss))
     return np.isin(np.arange(eligible.size), list(team))
 
 
@@ -62,6 +65,20 @@ class _Search:
 
     def loss(self, team: Team) -> float:
         return self.solved(team).loss
+
+    def proposals(self, weights: Floats, most: int) -> list[Team]:
+        """weights: the best, with no limit."""
+        if math.comb(len(self.members), most) <= _ALL_TRIED:
+            return list(map(frozenset, combinations(self.members, most)))
+        if not isinstance(loss := self._data.response.loss, SmoothLoss):
+            return [reduce(lambda team, _: self.with_one_more(team), range(most), Team())]
+        rows = self._values[:, self.members], self._truth, self._weights
+        with np.errstate(all="ignore"):
+            model = np.nan_to_num(
+                quadratic_model(loss, *rows, weights[self.members]), posinf=1e30, neginf=0
+            )
+            teams = promising_subsets(model, most, _PROPOSED)
+        return [frozenset(self.members[one] for one in team) for team in teams]
 
     def with_one_more(self, team: Team) -> Team:
         outside = [member for member in self.members if member not in team]

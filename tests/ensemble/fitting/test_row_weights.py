@@ -84,9 +84,11 @@ def test_a_row_count_is_the_row_written_that_often(cli, rows, command, weighted)
     rows.assign(n=counts).to_csv("once.csv", index=False)
     rows.loc[rows.index.repeat(counts)].to_csv("many.csv", index=False)
     options = (*command.split(), *weighted, "--json")
-    once = cli(*options, "once.csv", "--row-count", "n").out.replace(": 160,", ": 560,")
+    once = json.loads(cli(*options, "once.csv", "--row-count", "n").out.replace(": 160,", ": 560,"))
     many = cli(*options, "many.csv", "--folds-per-repeat", 4).json
-    assert numbers(json.loads(once)) == approx(numbers(many), rel=1e-6, abs=1e-9)
+    for key in ("coverage", "interval_size"):  # Only some quantiles of the errors are kept.
+        assert once.pop(key, 0) == approx(many.pop(key, 0), rel=0.02)
+    assert numbers(once) == approx(numbers(many), rel=1e-6, abs=1e-9)
 
 
 def test_counts_narrow_the_intervals_of_bagging_and_of_stepped_metrics(cli, rows):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prospicio_cli.ensemble.model.combiner import MemberPredictions, Mixture, Stored
+from prospicio_cli.ensemble.model.combiner import MemberPredictions, Mixture, Stored, fitted_order
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.blending.averages import DensityMixtures, QuantileAverages
@@ -33,12 +33,14 @@ class Averaged(Mixture):
         self,
         weights: dict[str, float],
         members: Sequence[str],
+        outputs: Sequence[str],
         candidates: Candidates,
         chosen: Floats,
     ) -> None:
-        """members: as the candidates number them. chosen: each candidate's weight."""
+        """members, outputs: in the candidates' order. chosen: each candidate's weight."""
         super().__init__(weights)
         self._members, self._candidates, self._chosen = list(members), candidates, chosen
+        self._outputs = list(outputs)
         position = {member: place for place, member in enumerate(members)}
         self._places = [position[member] for member in self.used]
         self.is_mixture = isinstance(candidates, DensityMixtures) or not chosen[1:].any()
@@ -53,6 +55,7 @@ class Averaged(Mixture):
         return cls(
             stored.weights,
             state["members"],
+            state["outputs"],
             _KINDS[state["kind"]](**own),
             np.array(state["chosen"]),
         )
@@ -65,8 +68,14 @@ class Averaged(Mixture):
         # A member that is absent is taken to agree with the others.
         every = np.zeros((len(values), len(self._members), values.shape[2]))
         every[:, self._places] = np.where(weights > 0, values, np.nan_to_num(mean)[:, None])
-        wanted = self._chosen > 0
-        blend = self._chosen[wanted] @ self._candidates.predict(new.response, every, wanted)
+        wanted, order, blend = (
+            self._chosen > 0,
+            fitted_order(self._outputs, new.outputs),
+            np.empty_like(mean),
+        )
+        blend[order] = self._chosen[wanted] @ self._candidates.predict(
+            new.response, every[order], wanted
+        )
         return np.where(np.isnan(mean), np.nan, blend.clip(*new.response.support))
 
     def stored(self) -> Stored:
@@ -76,6 +85,7 @@ class Averaged(Mixture):
             "kind": next(name for name, kind in _KINDS.items() if kind is type(candidates)),
             "chosen": self._chosen.tolist(),
             "members": self._members,
+            "outputs": self._outputs,
             "fitted": {
                 one.name: np.asarray(getattr(candidates, one.name)).tolist()
                 for one in fields(candidates)

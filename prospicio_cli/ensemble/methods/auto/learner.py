@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prospicio_cli.ensemble.methods.auto.combiner import candidates_for
+from prospicio_cli.ensemble.model.method import Problem
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.thinning import thinned_rows
@@ -15,12 +16,12 @@ from prospicio_cli.stats.solvers.quantile_stacking import stacker_for
 from prospicio_cli.stats.solvers.stacking import TwinStacker
 
 # Of a mixture's weights toward equal, on the summed loss. It is worth a few rows.
-_PULL = 5.0
+_PULL = 10.0
 _MOST_VALUES = 100_000  # Entries times classes. More would hardly move a few dozen coefficients.
 
 
-def mixture_weights(stacker: TwinStacker, mask: Bools) -> Floats:
-    return stacker.fit([mask], _PULL / float(stacker.data.observations(mask).sum()))[0].weights
+def mixture_weights(stacker: TwinStacker, mask: Bools, pull: float) -> Floats:
+    return stacker.fit([mask], pull / float(stacker.data.observations(mask).sum()))[0].weights
 
 
 class Learner:
@@ -34,7 +35,7 @@ class Learner:
         self._complete: dict[bytes, Candidates] = {}
 
     def fit(self, masks: Sequence[Bools], wanted: Sequence[Bools]) -> list[Candidates]:
-        mixtures = [mixture_weights(self._stacker, mask)[self._members] for mask in masks]
+        mixtures = [mixture_weights(self._stacker, mask, _PULL)[self._members] for mask in masks]
 
         def one(work: tuple[Bools, Floats, Bools]) -> Candidates:
             mask, mixture, own = work
@@ -65,3 +66,7 @@ class Learner:
             truth=data.truth[mask],
             weights=data.observations(mask)[mask],
         )
+
+
+def learner_of(problem: Problem) -> Learner:
+    return Learner(problem.data, problem.scorer.cells.whole.admitted, problem.by_name)
