@@ -22,7 +22,8 @@ def run_stack(reading: InputOptions, options: CombineOptions, scoring: Scoring, 
     hashes = hash_inputs(files.sources if run.out else [])
     training, options = read_training(files)[0], replace(options, gap=files.gap(options.gap))
     with FitContext(run.seed, run.journal) as context:
-        fit = fit_ensemble(checked_recipe(training, method, options, context)).record
+        recipe = checked_recipe(training, method, options, context)
+        fit = fit_ensemble(recipe, will_predict=run.out is not None).record
     if run.out:
         save_fit(replace(fit, inputs=hashes()), run.out)
     if run.json:

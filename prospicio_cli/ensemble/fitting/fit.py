@@ -32,8 +32,12 @@ from prospicio_cli.stats.scores.cells import Cells
 from prospicio_cli.version import __version__
 
 
-def fit_ensemble(recipe: Recipe, validated: HeldOutCheck | None = None) -> Ensemble:
-    """validated: what a validation found. Without it, each fold is held out in turn."""
+def fit_ensemble(
+    recipe: Recipe, validated: HeldOutCheck | None = None, *, will_predict: bool = True
+) -> Ensemble:
+    """validated: what a validation found. Without it, each fold is held out in turn.
+    will_predict: if not, no errors are kept for intervals and cuts.
+    """
     training, journal = recipe.training, recipe.context.journal
     whole, data = training.whole, training.whole.data
     fits, used, held_out = _fit_subsets(recipe, by_fold=validated is None)
@@ -42,7 +46,7 @@ def fit_ensemble(recipe: Recipe, validated: HeldOutCheck | None = None) -> Ensem
     check = validated or (check_held_out(held_out, whole, recipe) if held_out else None)
     found = {} if check is None else check.groups if grouped else {"": check.overall}
     results = {label: with_comparison(fit.result, found.get(label)) for label, fit in fits.items()}
-    for label, own in check.parts() if check else ():
+    for label, own in check.parts() if check and will_predict else ():
         if label in fits:
             errors = keep_errors(own, fits[label].combiner.weights, recipe.options.mpa_share)
             results[label] = replace(results[label], errors=errors)

@@ -13,7 +13,7 @@ from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.comparison.differences import CONFIDENCE, critical_t
 from prospicio_cli.stats.comparison.entries import Result, ScoredEntries
-from prospicio_cli.stats.comparison.scores import paired_metric, pooled_metric
+from prospicio_cli.stats.comparison.scores import PairedErrors, pooled_metric
 from prospicio_cli.stats.scores.metrics import Metric
 
 _FEW_UNITS = 20
@@ -91,48 +91,65 @@ def score_boards(
 def _board(
     label: str | None, entries: ScoredEntries, metric: Metric, baseline: str | None, seed: int
 ) -> Board:
-    def alone(own: ScoredEntries, predicted: Floats) -> list[tuple[float, int]]:
+    def alone(own: ScoredEntries, _: Sequence[str], predicted: Floats) -> list[tuple[float, int]]:
         return [(value, own.n_rows) for value in pooled_metric(metric, own, predicted).tolist()]
 
     found = _of_everyone(entries, alone)
-    ranked = sorted(found, key=lambda name: (-metric.merit(found[name][0]), name))
+    values = {name: value for name, (value, _) in found.items()}
+    ranked = sorted(found, key=lambda name: (-metric.merit(values[name]), name))
     baseline = baseline or (ENSEMBLE if ENSEMBLE in found else ranked[0])
-    paired = _against(baseline, entries, metric, seed) if baseline in found else {}
-    unknown = np.nan, np.nan
-    scores = [Score(name, *found[name], *paired.get(name, unknown)) for name in ranked]
+    is_defined = not np.isnan(values.get(baseline, np.nan))
+    paired = _against(baseline, entries, metric, values, seed) if is_defined else {}
     return Board(
         label=label,
         metric=metric,
         baseline=baseline,
         errors_by=entries.dependence.description,
         n_units=round(entries.dependence.units.size),
-        scores=scores,
+        scores=[Score(name, *found[name], *paired.get(name, (np.nan, np.nan))) for name in ranked],
     )
 
 
 def _against(
-    baseline: str, entries: ScoredEntries, metric: Metric, seed: int
+    baseline: str, entries: ScoredEntries, metric: Metric, values: dict[str, float], seed: int
 ) -> dict[str, tuple[float, float]]:
-    """Each one's difference from the baseline, and its standard error."""
+    """Each one's difference from the baseline, and its standard error. values: on its own rows."""
     member = next((m for m in entries.members if _shown(entries, m) == baseline), None)
-    shared = entries if member is None else entries.predicted_by(member)
 
-    def paired(own: ScoredEntries, predicted: Floats) -> Iterable[tuple[float, float]]:
-        theirs = own.ensemble if member is None else own.predicted([member])[:, 0]
-        differences, errors = paired_metric(metric, own, predicted, theirs, seed)
-        return zip(differences.tolist(), errors.tolist(), strict=True)
+    def theirs(own: ScoredEntries) -> Floats:
+        return own.ensemble if member is None else own.predicted([member])[:, 0]
+
+    shared = entries if member is None else entries.predicted_by(member)
+    usual = PairedErrors(metric, shared, theirs(shared), seed)
+
+    def paired(
+        own: ScoredEntries, names: Sequence[str], predicted: Floats
+    ) -> list[tuple[float, float]]:
+        errors = usual if own is shared else PairedErrors(metric, own, theirs(own), seed)
+        both = [values[name] for name in (*names, baseline)]
+        if own is not entries:
+            both = pooled_metric(metric, own, np.hstack([predicted, theirs(own)[:, None]])).tolist()
+        differences = (value - both[-1] for value in both[:-1])
+        pairs = zip(differences, errors.of(predicted).tolist(), strict=True)
+        return [(difference, se if np.isfinite(difference) else np.nan) for difference, se in pairs]
 
     return _of_everyone(shared, paired)
 
 
 def _of_everyone(
-    entries: ScoredEntries, measure: Callable[[ScoredEntries, Floats], Iterable[Result]]
+    entries: ScoredEntries,
+    measure: Callable[[ScoredEntries, Sequence[str], Floats], Iterable[Result]],
 ) -> dict[str, Result]:
-    """measure: takes predictions of the entries, (width, n, n_entries), and gives n results."""
-    of_members = entries.map_members(lambda own, some: measure(own, own.predicted(some)))
-    found = {_shown(entries, member): result for member, result in of_members.items()}
+    """measure: takes n names and their predictions, (width, n, n_entries), and gives n results."""
+
+    def of_some(own: ScoredEntries, members: Sequence[str]) -> Iterable[Result]:
+        return measure(own, [_shown(entries, member) for member in members], own.predicted(members))
+
+    found = {
+        _shown(entries, member): result for member, result in entries.map_members(of_some).items()
+    }
     if entries.blend is not None:
-        (found[ENSEMBLE],) = measure(entries, entries.ensemble[:, None])
+        (found[ENSEMBLE],) = measure(entries, [ENSEMBLE], entries.ensemble[:, None])
     return found
 
 

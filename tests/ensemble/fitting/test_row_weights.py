@@ -87,7 +87,7 @@ def test_a_row_count_is_the_row_written_that_often(cli, rows, command, weighted)
     once = json.loads(cli(*options, "once.csv", "--row-count", "n").out.replace(": 160,", ": 560,"))
     many = cli(*options, "many.csv", "--folds-per-repeat", 4).json
     for key in ("coverage", "interval_size"):  # Only some quantiles of the errors are kept.
-        assert once.pop(key, 0) == approx(many.pop(key, 0), rel=0.02)
+        assert (once.pop(key, 0) or 0) == approx(many.pop(key, 0) or 0, rel=0.02)
     assert numbers(once) == approx(numbers(many), rel=1e-6, abs=1e-9)
 
 
