@@ -1,6 +1,7 @@
 """What `predict` may add to its predictions: bounds, a set of labels and one label."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ from prospicio_cli.ensemble.fitting.outputs import Blend
 from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions, fitted_order
 from prospicio_cli.ensemble.model.kept_errors import KeptErrors
 from prospicio_cli.ensemble.model.record import FitRecord
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, counted
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import BETWEEN_0_AND_1
 from prospicio_cli.settings.combining import Rule
@@ -29,6 +30,8 @@ class Decisions(Blend):
 
     A binary response has one output: its label is 0 or 1, and its set 0, 1, or 2 for both.
     """
+
+    _UNDECIDED = ":"  # The key of a count, which no output has for its name.
 
     def __init__(
         self,
@@ -57,20 +60,35 @@ class Decisions(Blend):
         kept = record.results[label].errors.get(
             new.variable if record.variables[1:] else record.variables[0]
         )
-        if self._level is not None and kept and kept.intervals:
-            if new.response.is_quantile:
-                fitted_order(record.classes, new.outputs)
-            apart = disagreement(new.response, blend, new.of(kept.members)[0])
-            added += list(kept.intervals.bounds(blend, apart, self._level)[:, None])
-        elif self._level is not None and kept and kept.sets:
-            sets = kept.sets.sets(blend, self._level)
-            added.append(np.asarray(sets if len(blend) > 1 else sets[1:] * (1 + sets[:1]), float))
-        added += [np.full((1, 1), np.nan)] * (
-            len(self.statistics) - 1 - len(added) - (self._rule is not None)
-        )
+        if self._level is not None:
+            # The errors that were kept are those of the whole ensemble.
+            is_whole = ~np.isnan(new.of(combiner.used)[0]).any(axis=0)
+            added += [
+                np.where(is_whole, one, np.nan)
+                for one in self._bounds(blend, new, kept, self._level)
+            ]
         if self._rule is not None:
             added.append(self._labels(blend, kept))
         return np.where(np.isnan(blend), np.nan, np.stack(np.broadcast_arrays(blend, *added)))
+
+    def tally(self, values: Floats, outputs: Sequence[str]) -> Counter[str]:
+        counts = super().tally(values, outputs)
+        is_empty = np.isnan(values[1:]).any(axis=0) & ~np.isnan(values[0])
+        counts[self._UNDECIDED] = int(is_empty.any(axis=0).sum())
+        return counts
+
+    def _bounds(
+        self, blend: Floats, new: MemberPredictions, kept: KeptErrors | None, level: float
+    ) -> list[Floats]:
+        if kept and kept.intervals:
+            if new.response.is_quantile:
+                fitted_order(self.ensemble.record.classes, new.outputs)
+            apart = disagreement(new.response, blend, new.of(kept.members)[0])
+            return list(kept.intervals.bounds(blend, apart, level))
+        if kept and kept.sets:
+            sets = kept.sets.sets(blend, level)
+            return [np.asarray(sets if len(blend) > 1 else sets[1:] * (1 + sets[:1]), float)]
+        return [np.full_like(blend, np.nan)] * (1 if new.response.has_classes else 2)
 
     def _labels(self, blend: Floats, kept: KeptErrors | None) -> Floats:
         if len(blend) > 1:
@@ -83,20 +101,13 @@ class Decisions(Blend):
         return np.full_like(blend, np.nan) if cut is None else np.asarray(blend >= cut, float)
 
     def conclude(self, counts: Counter[str], journal: Journal) -> None:
-        super().conclude(counts, journal)
-        record, is_learned = self.ensemble.record, self._rule in get_args(Rule)
-        lacking = [
-            variable + f" in group {label}" * (bool(label) and not record.by_variable)
-            for label, result in record.results.items()
-            for variable in ([label] if record.by_variable else record.variables)
-            for kept in [result.errors.get(variable)]
-            if (self._level is not None and not kept) or (is_learned and not (kept and kept.cuts))
-        ]
-        if lacking:
+        if n_rows := counts.pop(self._UNDECIDED, 0):
             journal.warn(
-                f"What needs held-out rows is left empty for {listed(lacking)}, which had none, or "
-                "none of one class."
+                f"Bounds or labels are empty in {counted(n_rows, 'row')}. They need held-out rows "
+                "of the same group and response, a cut needs both classes there, and bounds need "
+                "every member that has weight."
             )
+        super().conclude(counts, journal)
 
 
 def _checked_rule(rule: str | float, record: FitRecord, response: Response) -> str | float:

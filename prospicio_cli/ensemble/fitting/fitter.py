@@ -6,6 +6,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.fitting.recipe import Recipe
 from prospicio_cli.ensemble.model.combiner import Combiner
+from prospicio_cli.ensemble.model.losses import fitted_losses
 from prospicio_cli.ensemble.model.method import Fitted, Problem, uses_scores
 from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.stats.arrays import Bools, Floats
@@ -48,7 +49,7 @@ class Fitter:
         """What the side gives without the limit on members, if there is one."""
         if self.recipe.options.max_members is None or not side.admitted.any():
             return None
-        return self.recipe.method.fit(self._among(self._eligible_or_best(side)), [side])[0].combiner
+        return self._combiner(self._eligible_or_best(side), side)
 
     def fit(self, sides: Sequence[FittingRows]) -> list[Fitted]:
         """Sides with the same eligible members go to the method together."""
@@ -68,7 +69,23 @@ class Fitter:
         rows = np.flatnonzero(
             side.admitted.any(axis=0) & thinned_rows(self.data, side.admitted, _SEARCHED_ENTRIES)
         )
-        return best_few(self.data.take(rows), side.admitted[:, rows], eligible, most)
+        few = best_few(self.data.take(rows), side.admitted[:, rows], eligible, most)
+        if not self.recipe.method.subtracts or eligible.sum() <= most:
+            return few
+        weights = self._combiner(eligible, side).weights
+        heaviest = np.isin(
+            self.data.members, sorted(weights, key=lambda m: (-abs(weights[m]), m))[:most]
+        )
+        if np.array_equal(few, heaviest):
+            return few
+        losses = [
+            fitted_losses(self.data, self._combiner(own, side), side.admitted).means[0]
+            for own in (few, heaviest)
+        ]
+        return heaviest if losses[1] < losses[0] else few
+
+    def _combiner(self, eligible: Bools, side: FittingRows) -> Combiner:
+        return self.recipe.method.fit(self._among(eligible), [side])[0].combiner
 
     def _eligible_or_best(self, side: FittingRows) -> Bools:
         """A side on which no member passes is still predicted, by the best."""

@@ -24,6 +24,7 @@ from prospicio_cli.stats.solvers.regression import fit_linear
 class Linear(BaggableMethod):
     name = "linear"
     options = frozenset({"penalty", "bag"})
+    subtracts = True
 
     def suits(self, response: Response) -> bool:
         return response.link is not None

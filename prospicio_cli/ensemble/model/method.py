@@ -78,6 +78,7 @@ class Method(ABC):
     # What the rows choose, in words. None if their loss is as honest as that of held-out rows.
     learns: ClassVar[str | None] = "weights"
     ranks_members: ClassVar[bool] = False  # Whether it needs the members' scores.
+    subtracts: ClassVar[bool] = False  # Whether a member that no mixture wants may still help it.
     needs_covariates: ClassVar[bool] = False
     assesses_itself: ClassVar[bool] = False  # If so, it holds out the folds itself.
     oldest_format: ClassVar[int] = 1  # Of the fit formats whose readers know it.

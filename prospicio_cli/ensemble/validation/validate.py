@@ -89,13 +89,16 @@ def validate_ensemble(
     )
     ensemble = None
     if winner < len(ours):
-        ensemble = fit_ensemble(ours[winner].recipe, check).with_record(scheme=study.scheme)
+        ensemble = fit_ensemble(ours[winner].recipe, check)
         if interval is not None:
             require_errors(ensemble.record, option("interval"), interval)
         coverage = held_out_coverage(
             ensemble.record, check.parts(), interval or USUAL_LEVEL, context.seed
         )
+        if coverage is None and interval is not None:
+            journal.warn("The held-out folds are too few or too small to check the coverage on.")
         findings = replace(findings, coverage=coverage)
+        ensemble = ensemble.with_record(scheme=study.scheme, warnings=journal.warnings)
     predicted = np.flatnonzero(~np.isnan(held_out.blend).all(axis=0))
     return Validated(
         findings=findings,

@@ -25,9 +25,14 @@ class DensityMixtures:
         return cls(mixture=mixture)
 
     def predict(self, response: Response, values: Floats, wanted: Bools) -> Floats:
-        return np.array([[mixture_lpd(values[0], own[:, None]) for own in self.shares()[wanted]]])
+        return np.array(
+            [[mixture_lpd(values[0], own[:, None]) for own in self._mixtures()[wanted]]]
+        )
 
-    def shares(self) -> Floats:
+    def shares(self, examples: Examples, wanted: Bools) -> Floats:
+        return self._mixtures()[wanted]
+
+    def _mixtures(self) -> Floats:
         return np.stack([self.mixture, np.full_like(self.mixture, 1 / self.mixture.size)])
 
 
@@ -71,7 +76,6 @@ class QuantileAverages:
         )
         return np.stack([blend, shifted, np.median(values, axis=1)], axis=1)[:, wanted]
 
-    def shares(self) -> Floats:
-        return np.stack(
-            [self.mixture, self.mixture, np.full_like(self.mixture, 1 / self.mixture.size)]
-        )
+    def shares(self, examples: Examples, wanted: Bools) -> Floats:
+        equal = np.full_like(self.mixture, 1 / self.mixture.size)
+        return np.stack([self.mixture, self.mixture, equal])[wanted]

@@ -30,5 +30,5 @@ class Candidates(Protocol):
     def predict(self, response: Response, values: Floats, wanted: Bools) -> Floats:
         """(width, n_wanted, n_rows), from values (width, n_members, n_rows) without gaps."""
 
-    def shares(self) -> Floats:
-        """(n_candidates, n_members), each summing to 1. A member that is not read has 0."""
+    def shares(self, examples: Examples, wanted: Bools) -> Floats:
+        """(n_wanted, n_members), each summing to 1. A member that is not read has 0."""

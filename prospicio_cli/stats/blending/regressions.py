@@ -19,6 +19,7 @@ from prospicio_cli.stats.solvers.penalised import NormalPrior, Terms, fit_penali
 _MOST_MEMBERS = 40  # With coefficients of their own.
 _HOPELESS = 1e4  # Times the best member's loss.
 _BUMPS, _BUMP_COEFFICIENTS, _ROWS_TO_A_BUMP = 30, 300, 10
+_NUDGE, _NUDGED_ROWS = 0.05, 100
 _BUMP_WIDTH = 3.0  # Times the median squared distance. Such wide bumps bend the surface gently.
 
 
@@ -52,6 +53,8 @@ class Regressions:
     mixture: Floats  # (n_members,)
     centre: float
     unit: float
+    lowest: float  # Of a corrected prediction, unless the mixture itself lies beyond it.
+    highest: float
     regressed: Ints  # The members that have coefficients.
     n_direct: int  # How many they have in all.
     landmarks: Floats  # (n_bumps, n_coordinates)
@@ -74,10 +77,13 @@ class Regressions:
             _BUMPS, _BUMP_COEFFICIENTS // len(values), truth.size // _ROWS_TO_A_BUMP
         ) * any(one.bumps for one in asked)
         landmarks, width, unmixing = _bumps(scale, values[:, regressed], blend, n_bumps)
+        lowest, highest = _limits(examples)
         fitted = cls(
             mixture=mixture,
             centre=scale.centre,
             unit=scale.unit,
+            lowest=lowest,
+            highest=highest,
             regressed=regressed,
             n_direct=regressed.size * (2 if scale.plain_factor else 1),
             landmarks=landmarks,
@@ -103,20 +109,33 @@ class Regressions:
     def predict(self, response: Response, values: Floats, wanted: Bools) -> Floats:
         scale, blend = scale_of(response)(self.centre, self.unit), self.mixture @ values
         terms = self._terms(scale, values, blend)
-        corrected = (scale.inverse(terms.scores(own)) for own in self.coefficients[wanted[1:]])
+        limits = np.minimum(blend, self.lowest), np.maximum(blend, self.highest)
+        corrected = (
+            scale.inverse(terms.scores(own)).clip(*limits) for own in self.coefficients[wanted[1:]]
+        )
         return np.stack([*[blend] * int(wanted[0]), *corrected], axis=1)
 
-    def shares(self) -> Floats:
-        """By the size of each member's whole coefficient, its part of the mixture's included."""
-        sizes = np.tile(self.mixture, (len(self.words), 1))
-        for size, own in zip(sizes[1:], self.coefficients, strict=True):
-            direct = np.bincount(
-                np.resize(self.regressed, self.n_direct), own[1 : 1 + self.n_direct], size.size
-            )
-            size[:] = size * (own[0] - direct.sum()) + direct
-        # Every member that is read keeps some share.
-        sizes = np.abs(sizes) + 1e-9 * self.mixture
-        sizes[1:, self.regressed] += 1e-9
+    def shares(self, examples: Examples, wanted: Bools) -> Floats:
+        """A regression's are measured: how far it moves when each member is nudged on its scale."""
+        response, scale = examples.response, scale_of(examples.response)(self.centre, self.unit)
+        values = examples.values[..., _spread_rows(self.mixture @ examples.values, _NUDGED_ROWS)]
+        scores, blend = scale.forward(values), self.mixture @ values
+        # Of several classes, the likeliest is nudged.
+        nudge = _NUDGE * (np.arange(len(blend))[:, None] == blend.argmax(axis=0))
+        values = scale.inverse(scores).clip(*response.bounds)
+        before, sizes = (
+            self.predict(response, values, wanted),
+            np.zeros((wanted.sum(), self.mixture.size)),
+        )
+        for member in np.union1d(np.flatnonzero(self.mixture), self.regressed):
+            nudged = values.copy()
+            nudged[:, member] = scale.inverse(scores[:, member] + nudge).clip(*response.bounds)
+            moves = np.abs(self.predict(response, nudged, wanted) - before).mean(axis=(0, 2))
+            sizes[:, member] = (
+                moves / scale.unit + 1e-12
+            )  # Every member that is read keeps a share.
+        if wanted[0]:
+            sizes[0] = self.mixture
         return np.asarray(sizes / sizes.sum(axis=1, keepdims=True))
 
     def _terms(self, scale: Scale, values: Floats, blend: Floats) -> Terms:
@@ -141,6 +160,14 @@ class Regressions:
         return terms
 
 
+def _limits(examples: Examples) -> tuple[float, float]:
+    """Amounts that were never negative stay so, and levels stay on their scale."""
+    truth, largest = examples.truth, float(np.finfo(np.float64).max)
+    if examples.response.has_levels:
+        return float(truth.min()), float(truth.max())
+    return 0.0 if truth.min() >= 0 else -largest, largest
+
+
 def _regressed(examples: Examples, mixture: Floats) -> Ints:
     """The members in order of weight and then of loss, without those that could only do harm."""
     losses = examples.response.loss.pointwise(examples.values, examples.truth) @ examples.weights
@@ -161,12 +188,17 @@ def _distances(landmarks: Floats, points: Floats) -> Floats:
     return np.asarray((sizes - 2 * landmarks @ points).clip(0))
 
 
+def _spread_rows(blend: Floats, count: int) -> Ints:
+    """Evenly along the mixture's predictions, whatever the order of the rows."""
+    order = np.lexsort((blend.max(axis=0), blend.argmax(axis=0)))
+    return order[((np.arange(count) + 0.5) * order.size / count).astype(np.intp)]
+
+
 def _bumps(scale: Scale, values: Floats, blend: Floats, count: int) -> tuple[Floats, float, Floats]:
-    """Nyström's approximation of a Gaussian kernel, on rows spread evenly along the mixture."""
+    """Nyström's approximation of a Gaussian kernel."""
     if not count:
         return np.zeros((0, 0)), 1.0, np.zeros((0, 0))
-    order = np.lexsort((blend.max(axis=0), blend.argmax(axis=0)))
-    rows = order[((np.arange(count) + 0.5) * order.size / count).astype(np.intp)]
+    rows = _spread_rows(blend, count)
     landmarks = _coordinates(scale, values[..., rows]).T
     distances = _distances(landmarks, landmarks.T)
     width = _BUMP_WIDTH * float(np.median(distances)) + 1e-9

@@ -15,7 +15,7 @@ _PRECISION = 10.0  # Of the scale's slopes. It keeps widths equal where the erro
 
 @dataclass(frozen=True, kw_only=True)
 class ErrorScale:
-    """Its logarithm is linear in that of the disagreement, and quadratic in the level's rank."""
+    """Its logarithm is linear in those of disagreement and level, and curved in the rank."""
 
     knots: tuple[float, ...]  # Evenly spaced quantiles of the predictions.
     usual_disagreement: float
@@ -23,13 +23,14 @@ class ErrorScale:
 
     @classmethod
     def fit(cls, centre: Floats, outcomes: Outcomes) -> "ErrorScale":
-        weights, sizes = outcomes.weights, np.abs(outcomes.truth - centre)
+        weights, sizes = outcomes.weights, _tamed(np.abs(outcomes.truth - centre))
+        apart = _tamed(outcomes.disagreement)
         scale = cls(
             knots=tuple(np.quantile(centre, np.linspace(0, 1, _KNOTS)).tolist()),
-            usual_disagreement=float(np.average(outcomes.disagreement, weights=weights)),
+            usual_disagreement=float(np.average(apart, weights=weights)),
         )
         terms, usual = (
-            scale._terms(centre, outcomes.disagreement),
+            scale._terms(centre, apart),
             np.average(sizes, weights=weights),
         )
         if not 0 < usual < np.inf:
@@ -56,7 +57,16 @@ class ErrorScale:
     def _terms(self, centre: Floats, disagreement: Floats) -> Floats:
         rank, usual = self.rank(centre), self.usual_disagreement
         apart = np.log((2 * disagreement / usual + 1) / 3) if usual else np.zeros_like(rank)
-        return np.stack([np.ones_like(rank), apart, rank, rank * rank])
+        # Unlike the rank, this goes on beyond the levels that were seen. It needs a positive scale.
+        middle, level = self.knots[len(self.knots) // 2], np.zeros_like(rank)
+        if self.knots[1] > 0:
+            level = np.log(centre.clip(0) / middle + 0.1)
+        return np.stack([np.ones_like(rank), apart, level, rank, rank * rank])
+
+
+def _tamed(sizes: Floats) -> Floats:
+    """One wild value must not decide the scale."""
+    return np.minimum(sizes, 10 * float(np.quantile(sizes, 0.99, method="lower")) or np.inf)
 
 
 def _laplace(scores: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:

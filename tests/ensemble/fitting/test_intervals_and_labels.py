@@ -226,3 +226,22 @@ def test_refusals(cli, rare, fitting, predicting, naming):
 def test_fits_that_cannot_give_them_say_why(cli, fit, rows, option, naming):
     files = STORED / f"{fit}.json", STORED / f"rows_{rows}.csv"
     cli.refuses("predict", *files, *option.split(), naming=naming)
+
+
+def test_a_row_that_lacks_a_member_gets_no_bounds(cli):
+    (rows := amounts(300)).to_csv("p.csv", index=False)
+    cli.stack("p.csv")
+    rows.assign(a=rows.a.where(rows.index != 2)).to_csv("p.csv", index=False)
+    found = cli("predict", "fit.json", "p.csv", "--interval", 0.9, "--missing", "rescale")
+    assert np.flatnonzero(
+        np.isnan(found.column("lower") + found.column("prediction"))
+    ).tolist() == [2]
+    assert "empty in 1 row" in found.err
+
+
+def test_widths_follow_a_level_that_outgrows_the_fitted_rows():
+    rng = np.random.default_rng(0)
+    level = np.exp(np.r_[rng.uniform(0, 4, 1000), rng.uniform(4, 5, 1000)])
+    rows = pd.DataFrame({"a": level, "b": 1.001 * level, "y": level * rng.normal(1, 0.1, 2000)})
+    found = prospicio.stack(rows[:1000], folds=np.arange(1000) % 5).interval(rows[1000:])
+    assert covered(found, rows.y[1000:]).mean() > 0.83

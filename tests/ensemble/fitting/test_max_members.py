@@ -80,3 +80,13 @@ def test_log_densities_and_quantiles():
     ):
         best = min(prospicio.stack(*given, use=team, **options).loss for team in teams)
         assert prospicio.stack(*given, max_members=2, **options).loss == approx(best)
+
+
+@pytest.mark.parametrize("method", ["auto", "linear"])
+def test_a_method_that_subtracts_keeps_the_members_that_cancel(method):
+    y, shared, own = np.random.default_rng(0).normal(size=(3, 300))
+    members = {"once": y + shared + own / 50, "twice": y + 2 * shared, "apart": y + own}
+    assert set(prospicio.stack(members, y, method=method, max_members=2).weights) == {
+        "once",
+        "twice",
+    }

@@ -213,3 +213,53 @@ def test_accuracy_and_intervals_on_the_arena(cases):
     assert 0.88 <= table["stack_coverage"].mean() <= 0.93
     assert table["stack_coverage"].min() >= 0.85
     assert (table["stack_score"] / table["interval_score"]).mean() <= 0.97
+
+
+def rmse_of_both(members, y, new, truth, **options):
+    fits = (
+        prospicio.stack(members, y, folds=np.arange(400) % 5, method=m, **options)
+        for m in ("auto", "stack")
+    )
+    return [np.sqrt(np.mean((fit.predict(new) - truth) ** 2, axis=0)) for fit in fits]
+
+
+def test_responses_on_different_scales_each_keep_their_own(tmp_path):
+    (small, u, _), (large, v, _) = task("continuous", 2000, 3), task("continuous", 2000, 3, 1)
+    members = {name: np.column_stack([small[name], 1e4 * large[name] + 5e4]) for name in small}
+    y = np.column_stack([u, 1e4 * v + 5e4])
+    known, (new, truth) = rows_of(members, y, slice(400)), rows_of(members, y, slice(400, None))
+    auto, plain = rmse_of_both(*known, new, truth)
+    assert (auto < plain).all()
+    (fit := prospicio.stack(*known, method="auto")).save(tmp_path / "fit.json")
+    assert np.array_equal(prospicio.load(tmp_path / "fit.json").predict(new), fit.predict(new))
+
+
+@pytest.mark.parametrize("is_wild", [lambda rows: rows >= 0, lambda rows: rows == 7])
+def test_a_wild_member_or_cell_does_no_harm(is_wild):
+    members, y, _ = task("continuous", 2000, 4)
+    members["m3"] += 1e9 * np.random.default_rng(1).normal(size=2000) * is_wild(np.arange(2000))
+    auto, plain = rmse_of_both(
+        *rows_of(members, y, slice(400)), *rows_of(members, y, slice(400, None))
+    )
+    assert auto < 1.02 * plain
+
+
+def test_amounts_that_were_never_negative_stay_so():
+    """The best line through these outcomes goes below 0."""
+    level, a, b = np.random.default_rng(0).random((3, 300))
+    members = {"a": level + a / 20, "b": level + b / 20}
+    fit = prospicio.stack(members, (10 * level - 4).clip(0), method="auto")
+    assert 0 <= fit.predict(members).min() < 0.1
+
+
+def test_shares_follow_the_influence_of_each_member():
+    """Twice the first less the second is the target, and the third adds nothing to that."""
+    y, shared, *own = np.random.default_rng(0).normal(size=(5, 400))
+    members = {
+        "once": y + shared + own[0] / 30,
+        "twice": y + 2 * shared + own[1] / 30,
+        "apart": y + own[2] / 1.5,
+    }
+    assert list(prospicio.stack(members, y, method="auto").weights.values()) == approx(
+        [2 / 3, 1 / 3, 0], abs=0.04
+    )

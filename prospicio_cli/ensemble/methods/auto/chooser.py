@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from prospicio_cli.ensemble.methods.auto.learner import Learner, learner_of, mixture_weights
+from prospicio_cli.ensemble.methods.auto.combiner import Averaged
+from prospicio_cli.ensemble.methods.auto.learner import Learner, mixture_weights
 from prospicio_cli.ensemble.model.combiner import MemberPredictions, Mixture
 from prospicio_cli.ensemble.model.method import Problem
 from prospicio_cli.stats.arrays import Bools, Floats
@@ -24,19 +25,33 @@ _PULL = 5.0  # Of the candidates' weights toward equal.
 
 
 class Chooser:
-    def __init__(self, problem: Problem) -> None:
-        data, admitted = problem.data, problem.scorer.cells.whole.admitted
-        self._rows = np.flatnonzero(thinned_rows(data, admitted, _MOST_ENTRIES))
-        self._learner = problem.shared(learner_of)
-        if self._rows.size < data.n_rows:
-            self._learner = Learner(data.take(self._rows), admitted[:, self._rows], problem.by_name)
-        self._data, self._gap, self._seed = (
-            self._learner.data,
+    def __init__(self, problem: Problem, data: Predictions, admitted: Bools) -> None:
+        """data, admitted: the problem's, or those of one of its responses."""
+        self._problem, self._gap, self._seed = (
+            problem,
             problem.options.gap or 0,
             problem.context.seed,
         )
+        self._learner = self._final = Learner(data, admitted, problem.by_name)
+        self._rows = np.flatnonzero(thinned_rows(data, admitted, _MOST_ENTRIES))
+        if self._rows.size < data.n_rows:
+            self._learner = Learner(data.take(self._rows), admitted[:, self._rows], problem.by_name)
+        self._data = self._learner.data
 
-    def choose(self, sides: Sequence[Bools]) -> list[Floats]:
+    def combiners(self, sides: Sequence[Bools]) -> list[Averaged]:
+        names, choices = [self._data.members[m] for m in self._problem.by_name], self._choose(sides)
+        fits, found = self._final.fit(sides, [chosen > 0 for chosen in choices]), []
+        for side, candidates, chosen in zip(sides, fits, choices, strict=True):
+            some = self._final.examples(side & thinned_rows(self._final.data, side, _MOST_ENTRIES))
+            by_member = chosen[chosen > 0] @ candidates.shares(some, chosen > 0)
+            shares = dict(zip(names, by_member.tolist(), strict=True))
+            weights = {member: shares[member] for member in self._problem.members}
+            found.append(
+                Averaged(weights, names, self._data.outputs[: self._data.width], candidates, chosen)
+            )
+        return found
+
+    def _choose(self, sides: Sequence[Bools]) -> list[Floats]:
         """The candidates' weights for each side. With nothing to hold out, the first has all."""
         splits = [self._splits(side[:, self._rows]) for side in sides]
         fits = iter(self._learner.fit_all([train for own in splits for train, _ in own]))
@@ -74,7 +89,7 @@ class Chooser:
             .with_members(np.arange(len(self._data.members)) == 0)
             .take(rows),
             members=learner.kind.words,
-            values=values.clip(*response.support),
+            values=values.clip(*response.bounds),
             truth=np.concatenate([new.truth for _, new in held])[None],
             present=np.ones((1, rows.size), dtype=bool),
         )

@@ -13,6 +13,7 @@ from prospicio_cli.stats.blending.averages import DensityMixtures, QuantileAvera
 from prospicio_cli.stats.blending.candidates import Candidates
 from prospicio_cli.stats.blending.regressions import Regressions
 
+_MOST_DESCRIBED = 3
 _KINDS: dict[str, type[Candidates]] = {
     "regressions": Regressions,
     "densities": DensityMixtures,
@@ -81,7 +82,7 @@ class Averaged(Mixture):
     def stored(self) -> Stored:
         candidates: Any = self._candidates
         state = {
-            "description": self._description(),
+            "description": f"Chosen on held-out rows: {self.description()}.",
             "kind": next(name for name, kind in _KINDS.items() if kind is type(candidates)),
             "chosen": self._chosen.tolist(),
             "members": self._members,
@@ -93,9 +94,36 @@ class Averaged(Mixture):
         }
         return Stored(weights=self.weights, state=state)
 
-    def _description(self) -> str:
+    def description(self) -> str:
         parts = sorted(
             zip(self._chosen.tolist(), self._candidates.words, strict=True), reverse=True
         )
         said = [f"{share:.0%} {words}" for share, words in parts if share]
-        return f"Chosen on held-out rows: {'; '.join(said)}."
+        return "; ".join(said)
+
+
+class EachResponse(Mixture):
+    """Its `weights` are the mean shares, by which it mixes a response that it never saw."""
+
+    is_mixture = False
+
+    def __init__(self, of_response: dict[str, Averaged]) -> None:
+        parts = list(of_response.values())
+        super().__init__(
+            {m: sum(one.weights[m] for one in parts) / len(parts) for m in parts[0].weights}
+        )
+        self._of_response = of_response
+
+    def combine(self, new: MemberPredictions) -> Floats:
+        own = self._of_response.get(new.variable)
+        return super().combine(new) if own is None else own.combine(new)
+
+    def stored(self) -> Stored:
+        said = [f"For {name!r}: {own.description()}." for name, own in self._of_response.items()]
+        said[_MOST_DESCRIBED:] = ["And so on."] * (len(said) > _MOST_DESCRIBED)
+        parts = {
+            name: {"weights": own.weights, "state": own.stored().state}
+            for name, own in self._of_response.items()
+        }
+        description = " ".join(["Chosen for each response, on held-out rows.", *said])
+        return Stored(weights=self.weights, state={"description": description, "responses": parts})

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from prospicio_cli.ensemble.methods.auto.combiner import candidates_for
-from prospicio_cli.ensemble.model.method import Problem
+from prospicio_cli.ensemble.model.combiner import Mixture, equal_weights
+from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.thinning import thinned_rows
@@ -21,7 +22,17 @@ _MOST_VALUES = 100_000  # Entries times classes. More would hardly move a few do
 
 
 def mixture_weights(stacker: TwinStacker, mask: Bools, pull: float) -> Floats:
-    return stacker.fit([mask], pull / float(stacker.data.observations(mask).sum()))[0].weights
+    data, penalty = stacker.data, pull / float(stacker.data.observations(mask).sum())
+    if data.response.loss.degree and not data.response.is_quantile:
+        # The penalty is in units of the equal mixture's loss, which one wild member would set.
+        members = [member for twins in stacker.sets for member in twins]
+        equal = Mixture(equal_weights([data.members[member] for member in members]))
+        unit, best = (
+            fitted_losses(data, equal, mask).means[0],
+            member_losses(data, [mask])[0, members].min(),
+        )
+        penalty *= float(best / unit) if best < unit else 1.0
+    return stacker.fit([mask], penalty)[0].weights
 
 
 class Learner:
@@ -66,7 +77,3 @@ class Learner:
             truth=data.truth[mask],
             weights=data.observations(mask)[mask],
         )
-
-
-def learner_of(problem: Problem) -> Learner:
-    return Learner(problem.data, problem.scorer.cells.whole.admitted, problem.by_name)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from prospicio_cli.ensemble.methods.auto.chooser import Chooser
-from prospicio_cli.ensemble.methods.auto.combiner import Averaged
-from prospicio_cli.ensemble.methods.auto.learner import learner_of
+from prospicio_cli.ensemble.methods.auto.combiner import Averaged, EachResponse
 from prospicio_cli.ensemble.model.combiner import Combiner, Stored
 from prospicio_cli.ensemble.model.method import Fitted, Method, Problem
 from prospicio_cli.stats.base.responses import Response
@@ -16,26 +15,44 @@ class Auto(Method):
     name = "auto"
     learns = "combiners and their coefficients"
     oldest_format = 2
+    subtracts = True
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
-        learner, chooser = problem.shared(learner_of), problem.shared(Chooser)
-        masks, names = (
-            [side.admitted for side in sides],
-            [problem.data.members[m] for m in problem.by_name],
-        )
-        outputs = problem.data.outputs[: problem.data.width]
-        choices, fits = chooser.choose(masks), []
-        for candidates, chosen in zip(
-            learner.fit(masks, [one > 0 for one in choices]), choices, strict=True
-        ):
-            shares = dict(zip(names, (chosen @ candidates.shares()).tolist(), strict=True))
-            weights = {member: shares[member] for member in problem.members}
-            fits.append(Fitted(combiner=Averaged(weights, names, outputs, candidates, chosen)))
-        return fits
+        choosers = problem.shared(_choosers)
+        if None in choosers:
+            return [
+                Fitted(combiner=one)
+                for one in choosers[None].combiners([s.admitted for s in sides])
+            ]
+        of_side: list[dict[str, Averaged]] = [{} for _ in sides]
+        for variable, name in enumerate(problem.data.variables):
+            places = [place for place, side in enumerate(sides) if side.admitted[variable].any()]
+            masks = [sides[place].admitted[[variable]] for place in places]
+            for place, own in zip(
+                places, choosers[name].combiners(masks) if places else (), strict=True
+            ):
+                of_side[place][name] = own
+        return [Fitted(combiner=EachResponse(own)) for own in of_side]
 
     def restore(self, stored: Stored) -> Combiner:
-        return Averaged.restore(stored)
+        assert stored.state is not None
+        if "responses" not in stored.state:
+            return Averaged.restore(stored)
+        responses = stored.state["responses"].items()
+        return EachResponse({name: Averaged.restore(Stored(**own)) for name, own in responses})
 
     def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str:
         shares = "A weight is the member's share of the influence on the predictions."
         return f"{state['description']} {shares}" if state else shares
+
+
+def _choosers(problem: Problem) -> dict[str | None, Chooser]:
+    """One for all the responses, or where each has a unit of its own, one by the name of each."""
+    data, admitted = problem.data, problem.scorer.cells.whole.admitted
+    if len(data.variables) == 1 or not data.response.loss.degree:
+        return {None: Chooser(problem, data, admitted)}
+    return {
+        name: Chooser(problem, data.with_variable(variable), admitted[[variable]])
+        for variable, name in enumerate(data.variables)
+        if admitted[variable].any()
+    }
