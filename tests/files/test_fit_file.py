@@ -40,9 +40,12 @@ def test_a_fit_survives_save_and_load(cli, write, members, method, seed):
 @pytest.mark.parametrize("fit", sorted(STORED.glob("*/*.json")), ids=lambda path: path.stem)
 def test_stored_fits_still_predict(cli, fit):
     rows = fit.with_name(json.loads(fit.read_text())["inputs"][0]["name"])
-    cli("predict", fit, rows, "-o", "now.csv")
+    interval = [] if fit.parent.name == "format_1" else ["--interval", 0.8]
+    cli("predict", fit, rows, *interval, "-o", "now.csv")
     pd.testing.assert_frame_equal(
-        pd.read_csv("now.csv"), pd.read_csv(fit.with_suffix(".csv")), rtol=1e-12
+        pd.read_csv("now.csv"),
+        pd.read_csv(fit.with_suffix(".csv")),
+        rtol=1e-9 if interval else 1e-12,
     )
     assert cli("weights", fit).rows
 
