@@ -49,6 +49,9 @@ class Approximation:
         return information, self.shift[kept] - self.shift[~kept] @ regression
 
 
+Mode = tuple[Floats, Approximation]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Whitening:
     """Maps standard normal draws to nearly the posterior."""
@@ -97,14 +100,19 @@ def approximate(prior: Prior, likelihood: Likelihood, *, as_proposal: bool) -> W
     )
 
 
-def rough_coefficients(prior: Prior, likelihood: Likelihood) -> Floats:
-    """A few draws from the approximation at the mode, (n_members, n_terms, n_draws)."""
+def rough_coefficients(
+    prior: Prior, likelihood: Likelihood, start: Mode | None
+) -> tuple[Floats, Mode | None]:
+    """A few draws from the approximation at the mode, (n_members, n_terms, n_draws); and that mode.
+
+    start: the mode for other rows. It saves most steps, and leaves no trace once they converge.
+    """
     if not prior.size:
-        return prior.origin[..., None]
-    mode, found = _at_mode(prior, likelihood)
+        return prior.origin[..., None], None
+    mode, found = _at_mode(prior, likelihood, start)
     root = found.given(prior.variance(found.v_mean))[1]
     z = _mirrored(_ROUGH_PAIRS, prior.size, np.random.default_rng(0))
-    return prior.coefficients(mode + z @ root.T)
+    return prior.coefficients(mode + z @ root.T), (mode, found)
 
 
 def _uninformed(prior: Prior, v_mean: Floats) -> Approximation:
@@ -114,7 +122,7 @@ def _uninformed(prior: Prior, v_mean: Floats) -> Approximation:
     )
 
 
-def _start(prior: Prior, likelihood: Likelihood) -> tuple[Floats, Approximation]:
+def _start(prior: Prior, likelihood: Likelihood) -> Mode:
     if likelihood.counts.size > _THINNING * _AMPLE_ROWS * prior.size:
         return _at_mode(prior, likelihood.thinned(_THINNING))
     v_mean = np.zeros(prior.n_hyper)
@@ -123,9 +131,9 @@ def _start(prior: Prior, likelihood: Likelihood) -> tuple[Floats, Approximation]
     return np.zeros(prior.size), _uninformed(prior, v_mean)
 
 
-def _at_mode(prior: Prior, likelihood: Likelihood) -> tuple[Floats, Approximation]:
+def _at_mode(prior: Prior, likelihood: Likelihood, near: Mode | None = None) -> Mode:
     """The mode of c and the approximation there: Newton steps in c, in turn with updates of v."""
-    c, found = _start(prior, likelihood)
+    c, found = near or _start(prior, likelihood)
 
     def log_density(c: Floats, variance: Floats) -> float:
         return float(likelihood.totals(prior.coefficients(c[None]))[0] - c @ (c / variance) / 2)

@@ -3,7 +3,8 @@
 Each refit takes the normal approximation to its posterior, so none of them needs Stan.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.own_folds import folds_for
 from prospicio_cli.stats.folds.folds import merged_splits
-from prospicio_cli.stats.hstack.normal_approximation import rough_coefficients
+from prospicio_cli.stats.hstack.normal_approximation import Mode, rough_coefficients
 from prospicio_cli.stats.hstack.prior import Prior
 from prospicio_cli.stats.hstack.weights import posterior_weights
+from prospicio_cli.stats.parallel import ordered_map
 
 _MOST_TURNS = 10
 
@@ -43,11 +45,17 @@ def hold_out_varying(
     sides = [(admitted & folds.rows(train), admitted & folds.rows(test)) for train, test in splits]
     sides = [(train, test) for train, test in sides if train.any() and test.any()]
     entry_of = np.cumsum(admitted).reshape(admitted.shape) - 1
-    for train, test in sides:
+    stacks = Stack().fit_counts(problem, [train for train, _ in sides])
+
+    def refit(turn: int, starts: Sequence[Mode | None]) -> Sequence[Mode | None]:
+        (train, test), stacked = sides[turn], stacks[turn]
         known = coded_entries(data, train, whole.coding)
-        models = zip(priors_for(float(known.counts.sum())), known.likelihoods(), strict=True)
-        varying, constant = (rough_coefficients(*model) for model in models)
-        (stacked,) = Stack().fit_counts(problem, [train])
+        models = zip(
+            priors_for(float(known.counts.sum())), known.likelihoods(), starts, strict=True
+        )
+        (varying, constant), modes = zip(
+            *(rough_coefficients(*model) for model in models), strict=True
+        )
         for variable in np.flatnonzero(test.any(axis=1)).tolist():
             rows = np.flatnonzero(test[variable])
             new, entries = MemberPredictions.within(data, variable, rows), entry_of[variable, rows]
@@ -66,4 +74,8 @@ def hold_out_varying(
             named = dict(zip(COVARIATE_RIVALS, losses[:, None], strict=True))
             part = HeldOutRows(blend, np.ones((1, rows.size), dtype=bool), named)
             found.include(part, slice(variable, variable + 1), rows)
+        return modes
+
+    if sides:
+        list(ordered_map(partial(refit, starts=refit(0, (None, None))), range(1, len(sides))))
     return found, lpd
