@@ -23,10 +23,8 @@ class Distribution:
         reached, half = np.cumsum(shares), shares / counts[order].clip(1) / 2
         below = reached - half
         if counts.max() > 1:  # The first and the last of a row's copies.
-            order, below = (
-                order.repeat(2),
-                np.column_stack([reached - shares + half, below]).ravel(),
-            )
+            order = order.repeat(2)
+            below = np.column_stack([reached - shares + half, below]).ravel()
         chances = (below * n_rows + 0.5) / (n_rows + 1)
         kept = np.arange(order.size)
         if order.size > _MOST_KEPT:  # Closer together in the tails.

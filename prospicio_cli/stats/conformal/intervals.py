@@ -29,10 +29,8 @@ class ErrorScale:
             knots=tuple(np.quantile(centre, np.linspace(0, 1, _KNOTS)).tolist()),
             usual_disagreement=float(np.average(apart, weights=weights)),
         )
-        terms, usual = (
-            scale._terms(centre, apart),
-            np.average(sizes, weights=weights),
-        )
+        terms = scale._terms(centre, apart)
+        usual = np.average(sizes, weights=weights)
         if not 0 < usual < np.inf:
             return replace(scale, coefficients=(0.0,) * len(terms))
         weights = weights * effective_rows(weights, outcomes.counts) / weights.sum()

@@ -27,11 +27,7 @@ _PULL = 5.0  # Of the candidates' weights toward equal.
 class Chooser:
     def __init__(self, problem: Problem, data: Predictions, admitted: Bools) -> None:
         """data, admitted: the problem's, or those of one of its responses."""
-        self._problem, self._gap, self._seed = (
-            problem,
-            problem.options.gap or 0,
-            problem.context.seed,
-        )
+        self._problem = problem
         self._learner = self._final = Learner(data, admitted, problem.by_name)
         self._rows = np.flatnonzero(thinned_rows(data, admitted, _MOST_ENTRIES))
         if self._rows.size < data.n_rows:
@@ -60,11 +56,12 @@ class Chooser:
 
     def _splits(self, side: Bools) -> list[tuple[Bools, Bools]]:
         data, rows = self._data, np.flatnonzero(side.any(axis=0))
+        gap, seed = self._problem.options.gap or 0, self._problem.context.seed
         if data.folds and data.folds.ordered:
             # The same turns for every side, so that each is fitted only once.
-            turns = merged_splits(data.folds, self._gap, _MOST_TURNS)
+            turns = merged_splits(data.folds, gap, _MOST_TURNS)
             parts = [(data.folds.rows(train), data.folds.rows(test)) for train, test in turns]
-        elif rows.size and (folds := folds_for(data.with_variable(0).take(rows), self._seed)):
+        elif rows.size and (folds := folds_for(data.with_variable(0).take(rows), seed)):
             size = folds.per_repeat or len(folds.labels)
             turns = merged_splits(folds, 0, _FEWER_TURNS if size > _MOST_TURNS else None)
             of_row = np.zeros(data.n_rows, dtype=np.intp)

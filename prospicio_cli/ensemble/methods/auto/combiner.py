@@ -69,11 +69,9 @@ class Averaged(Mixture):
         # A member that is absent is taken to agree with the others.
         every = np.zeros((len(values), len(self._members), values.shape[2]))
         every[:, self._places] = np.where(weights > 0, values, np.nan_to_num(mean)[:, None])
-        wanted, order, blend = (
-            self._chosen > 0,
-            fitted_order(self._outputs, new.outputs),
-            np.empty_like(mean),
-        )
+        wanted = self._chosen > 0
+        order = fitted_order(self._outputs, new.outputs)
+        blend = np.empty_like(mean)
         blend[order] = self._chosen[wanted] @ self._candidates.predict(
             new.response, every[order], wanted
         )

@@ -27,10 +27,8 @@ def mixture_weights(stacker: TwinStacker, mask: Bools, pull: float) -> Floats:
         # The penalty is in units of the equal mixture's loss, which one wild member would set.
         members = [member for twins in stacker.sets for member in twins]
         equal = Mixture(equal_weights([data.members[member] for member in members]))
-        unit, best = (
-            fitted_losses(data, equal, mask).means[0],
-            member_losses(data, [mask])[0, members].min(),
-        )
+        unit = fitted_losses(data, equal, mask).means[0]
+        best = member_losses(data, [mask])[0, members].min()
         penalty *= float(best / unit) if best < unit else 1.0
     return stacker.fit([mask], penalty)[0].weights
 
