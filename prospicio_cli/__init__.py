@@ -6,6 +6,7 @@ from prospicio_cli.errors import InputError, ProspicioError, ProspicioWarning, U
 from prospicio_cli.version import __version__
 
 if TYPE_CHECKING:
+    from prospicio_cli.api.averaging import combine
     from prospicio_cli.api.fit import Fit, load
     from prospicio_cli.api.fitting import hstack, stack
     from prospicio_cli.api.scoring import Scores, score
@@ -20,6 +21,7 @@ __all__ = [
     "UntrustedError",
     "Validation",
     "__version__",
+    "combine",
     "hstack",
     "load",
     "score",

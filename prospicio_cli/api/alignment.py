@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from prospicio_cli.api.columns import Given, only_counts, vector
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.joins.ids import loosely
 from prospicio_cli.files.tables import arrow
-from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.arrow import Column, loosely
 
 
 def aligned(arguments: Sequence[Given]) -> list[Given]:

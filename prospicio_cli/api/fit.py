@@ -24,12 +24,13 @@ from prospicio_cli.files.predictions.decision_columns import decision_columns
 from prospicio_cli.files.predictions.weights_at import weights_at
 from prospicio_cli.journal import Journal
 from prospicio_cli.report.shared.wording import ensemble_cuts
+from prospicio_cli.report.terminal.history import history_columns
 from prospicio_cli.report.terminal.hstack import gain_text
 from prospicio_cli.report.terminal.summary import fit_summary, held_out_summary, rows_of
 from prospicio_cli.report.terminal.weights import cuts_columns, held_out_text, members_text
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import RESPONSES, Response
+from prospicio_cli.stats.base.responses import Response
 
 StrPath = str | os.PathLike[str]
 
@@ -52,6 +53,11 @@ class Fit:
     def weights(self) -> dict[str, float]:
         """By member. Where they vary, by group or with covariates, these are their averages."""
         return {member.name: member.weight for member in self._record.overall.members}
+
+    @property
+    def weights_over_time(self) -> list[dict[str, Any]]:
+        """Rows of `time_fold`, `member` and `weight`, for each time fold that was held out."""
+        return rows_of(history_columns(self._record)) if self._record.has_history else []
 
     @property
     def loss(self) -> float | None:
@@ -92,7 +98,7 @@ class Fit:
         A binary response has one, its positive class.
         """
         record = self._record
-        if len(record.variables) == 1 and RESPONSES[record.response].is_binary:
+        if len(record.variables) == 1 and record.kind.is_binary:
             return list(record.classes[-1:])
         return fitted_outputs(record) or list(record.variables)
 
@@ -160,7 +166,7 @@ class Fit:
             found = [
                 own for _, own in weights_at(self._ensemble, source, (), interval, run.journal)
             ]
-        _issue(run.journal, 3)
+        issue_warnings(run.journal, 3)
         return {name: np.concatenate([own[name] for own in found]) for name in found[0]}
 
     def save(self, path: StrPath) -> None:
@@ -192,7 +198,7 @@ class Fit:
             inputs = predicting_inputs(self._record, predictions, keywords, run.journal)
             output = output_for(inputs.reading)
             (job := Combining(output, inputs)).into(collect)
-        _issue(run.journal, 5)
+        issue_warnings(run.journal, 5)
         values = np.concatenate([batch.values for batch in batches], axis=2)
         return output.statistics, batches[0].outputs, values, job.response
 
@@ -230,6 +236,6 @@ def by_row(values: Floats, outputs: Sequence[str], order: Sequence[str]) -> Floa
     return np.ascontiguousarray(values[places].T)
 
 
-def _issue(journal: Journal, stacklevel: int) -> None:
+def issue_warnings(journal: Journal, stacklevel: int) -> None:
     for text in journal.warnings:
         warnings.warn(text, ProspicioWarning, stacklevel)

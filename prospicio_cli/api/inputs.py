@@ -1,12 +1,12 @@
 """Gathers a call's arguments into one wide table and its options, as the reader takes them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from prospicio_cli.api.alignment import aligned, require_index_like_column
-from prospicio_cli.api.columns import Given, given_columns, vector
+from prospicio_cli.api.columns import Given, given_columns, is_table, vector
 from prospicio_cli.api.keywords import Keywords, label_text, several
 from prospicio_cli.api.members import (
     classes_of,
@@ -20,6 +20,7 @@ from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.predictions.combining import new_inputs
 from prospicio_cli.files.predictions.training import TrainingInputs
+from prospicio_cli.files.roles.hubs.columns import OUTPUT_ID, OUTPUT_TYPE
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     COVARIATE_ROLES,
@@ -41,7 +42,9 @@ from prospicio_cli.settings.reading import InputOptions, Layout, Scoring, Spelli
 
 _PREDICTIONS = "predictions"  # Stands in for a file's name.
 # The keyword that gives a value for each row, by the role that those values have.
-_KEYWORDS = {role: keyword_of(role) for role in (*FOLD_ROLES, "group", *WEIGHT_ROLES, "by")}
+_KEYWORDS = {
+    role: keyword_of(role) for role in (*FOLD_ROLES, "known_at", "group", *WEIGHT_ROLES, "by")
+}
 
 
 def training_inputs(
@@ -55,6 +58,9 @@ def with_targets(
     predictions: Any, target: Any, keywords: Keywords, fit: FitRecord | None = None
 ) -> tuple[InputOptions, Scoring, dict[str, Source]]:
     """The options, and the tables that they name. fit: one that the predictions are for."""
+    truth = None
+    if is_table(target) and {OUTPUT_TYPE, OUTPUT_ID} <= set(_names(predictions)):
+        truth, target = table_source(target, "target"), None  # It joins on the hub's columns.
     targets = [] if target is None or isinstance(target, str) else _targets(target)
     outputs = named_outputs(keywords)
 
@@ -77,7 +83,7 @@ def with_targets(
     layout = replace(table.layout, target=(target,)) if isinstance(target, str) else table.layout
     if outputs and keywords.get("levels") is None:
         layout = replace(layout, classes=tuple(zip(outputs, outputs, strict=True)))
-    held, scoring = table.held(), {}
+    held, scoring = table.held() | ({"target": truth} if truth else {}), {}
     for name in ("cells", "scores"):
         if isinstance(value := keywords.get(name), str) and (name, value) == ("cells", "auto"):
             scoring[name] = value
@@ -102,6 +108,10 @@ def predicting_inputs(
 def table_source(table: Any, name: str) -> Source:
     columns = _named_columns(aligned(given_columns(table, f"`{name}`")))
     return MemorySource.of_columns(name, columns)
+
+
+def _names(table: Any) -> Iterable[str]:
+    return getattr(table, "column_names", None) or list(getattr(table, "columns", []))
 
 
 def _targets(target: Any) -> list[Given]:
@@ -220,7 +230,7 @@ def _covariates(keywords: Keywords, fitted: Layout | None) -> list[Given]:
 
 def _reading(layout: Layout, keywords: Keywords, held: Collection[str]) -> InputOptions:
     given_fields = keywords.fields_of(
-        InputOptions, "missing", "response", "lpd", "folds_per_repeat"
+        InputOptions, "missing", "response", "loss", "lpd", "folds_per_repeat"
     )
     if keywords.get("levels") is not None:
         is_quantile = given_fields.setdefault("response", "quantile") == "quantile"
@@ -229,6 +239,7 @@ def _reading(layout: Layout, keywords: Keywords, held: Collection[str]) -> Input
     return InputOptions(
         paths=(_PREDICTIONS,),
         layout=layout,
+        truth="target" if "target" in held else None,
         covariates="covariates" if "covariates" in held else None,
         spelling=Spelling(**keywords.fields_of(Spelling, "date_format")),
         where=tuple((name, tuple(map(label_text, several(own)))) for name, own in where.items()),

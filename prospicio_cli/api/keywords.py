@@ -10,8 +10,8 @@ import pyarrow as pa
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.settings.checks import converted
-from prospicio_cli.settings.combining import Rule, Scope
-from prospicio_cli.settings.reading import Missing, ResponseName
+from prospicio_cli.settings.combining import AverageMethod, Rule, Scope
+from prospicio_cli.settings.reading import LossName, Missing, ResponseName
 from prospicio_cli.settings.stan import Algorithm, Transform
 from prospicio_cli.stats.base.labels import as_label
 
@@ -46,9 +46,16 @@ class PredictingKeywords(ReadingKeywords, total=False):
     covariates: Table
 
 
+class CombineKeywords(ReadingKeywords, total=False):
+    method: AverageMethod
+    weights: Any
+    round: bool
+
+
 class TrainingKeywords(ReadingKeywords, total=False):
     folds: PerRow
     time_folds: PerRow
+    known_at: PerRow
     groups: PerRow
     no_group: bool
     row_weights: PerRow
@@ -70,6 +77,9 @@ class StackKeywords(TrainingKeywords, total=False):
     bag: int
     rounds: int
     concentration: float
+    top: int
+    discount: float
+    loss: LossName
     gap: int
     max_steps: int
     max_members: int
@@ -90,6 +100,7 @@ class ValidateKeywords(StackKeywords, total=False):
 class ScoreKeywords(TrainingKeywords, total=False):
     metric: Names
     baseline: str
+    log: bool
     interval: float
     cells: Table  # Or "auto".
     covariates: Table

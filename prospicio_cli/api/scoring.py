@@ -69,7 +69,7 @@ def score(
             metrics=keywords.names("metric"),
             baseline=next(iter(keywords.names("baseline")), None),
             by=reading.layout.by,
-            **keywords.fields_of(ScoreOptions, "interval"),
+            **keywords.fields_of(ScoreOptions, "interval", "log"),
         )
         inputs = scoring_inputs(reading, scoring.cells, ensemble, run.journal, held)
         found = read_leaderboard(inputs, asked, run.seed)

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from prospicio_cli.cli.command import ClosedPipeError, Command
+from prospicio_cli.cli.commands.combine import combine
 from prospicio_cli.cli.commands.folds import folds
 from prospicio_cli.cli.commands.hstack import hstack
 from prospicio_cli.cli.commands.loo import loo
@@ -42,6 +43,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     score,
     weights,
     predict,
+    combine,
     spread,
     report,
     setup,

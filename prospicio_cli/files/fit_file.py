@@ -51,7 +51,13 @@ def save_fit(fit: FitRecord, path: Path) -> None:
 
 def _oldest_format(fit: FitRecord) -> int:
     """Whose readers would not misread it. They pass over fields that they do not know."""
-    return max(2 if fit.layout.row_count else 1, method_of(fit).oldest_format)
+    is_newer = (
+        fit.layout.row_count
+        or fit.options.discount
+        or fit.reading.missing == "rescale"
+        or fit.reading.loss == "absolute"
+    )
+    return max(2 if is_newer else 1, method_of(fit).oldest_format)
 
 
 def open_fit(path: Path, out: Path | None) -> Ensemble:

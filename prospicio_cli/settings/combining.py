@@ -22,6 +22,8 @@ class CombineOptions:
     bag: Annotated[int | None, Range(1, 100_000)] = None
     rounds: Annotated[int | None, Range(1, 100_000)] = None
     concentration: Annotated[float | None, Range(0, without=(0,))] = None
+    top: Annotated[int | None, Range(1)] = None
+    discount: Annotated[float | None, Range(0, 1, without=(0,))] = None
     gap: Annotated[int | None, Range(0)] = None
     max_steps: Annotated[int | None, Range(0)] = None
     max_members: Annotated[int | None, Range(1)] = None
@@ -33,3 +35,15 @@ class CombineOptions:
     def removes_members(self) -> bool:
         """Whether the members' scores decide which of them are eligible."""
         return self.min_score is not None or self.scope != "all"
+
+
+AverageMethod = Literal["mean", "median", "pool"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AverageOptions:
+    """How `combine` joins members, with no fit."""
+
+    method: AverageMethod = "mean"
+    weights: str | None = None  # A table of the members, and perhaps their weights.
+    round: bool = False

@@ -9,6 +9,7 @@ from prospicio_cli.settings.naming import option
 Missing = Literal["drop-rows", "drop-members", "rescale"]
 
 
+LossName = Literal["squared", "absolute"]
 ResponseName = Literal[
     "binary",
     "presence_absence",
@@ -39,6 +40,7 @@ class Layout:
     target: tuple[str, ...] = ()
     fold: str | None = None
     time_fold: str | None = None
+    known_at: str | None = None  # When each outcome became known.
     group: str | None = None
     no_group: bool = False  # A column called "group" holds something else.
     row_weight: str | None = None
@@ -82,6 +84,7 @@ class InputOptions:
     drop: tuple[str, ...] = ()
     missing: Missing | None = None
     response: ResponseName | None = None
+    loss: LossName | None = None
     lpd: bool = False
     positive: str | None = None
     truth: str | None = None
@@ -93,6 +96,7 @@ class InputOptions:
         check_ranges(self)
         for name, given in (
             (option("response"), self.response),
+            (option("loss"), self.loss),
             (option("target"), self.layout.target),
             (option("truth"), self.truth),
             (option("positive"), self.positive),

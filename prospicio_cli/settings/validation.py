@@ -96,6 +96,7 @@ class ScoreOptions:
     metrics: tuple[str, ...] = ()  # If none, the fit's or else the response's usual one.
     baseline: str | None = None
     by: str | None = None
+    log: bool = False  # Whether log(1 + x) is scored.
     interval: Annotated[float | None, BETWEEN_0_AND_1] = None
 
     def __post_init__(self) -> None:

@@ -5,13 +5,14 @@ from pathlib import Path
 
 from prospicio_cli.ensemble.fitting.decisions import Decisions
 from prospicio_cli.ensemble.fitting.outputs import Blend, output_names
+from prospicio_cli.files.averaging.submission import as_submission
 from prospicio_cli.files.fit_file import open_fit
 from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.predictions.combining import CombinedRows
 from prospicio_cli.files.predictions.decision_columns import decision_columns, named_columns
 from prospicio_cli.files.predictions.long_output import as_input_layout
 from prospicio_cli.files.tables.arrow import from_numpy
-from prospicio_cli.files.tables.writer import TABLE_FORMATS, Columns, write_table
+from prospicio_cli.files.tables.writer import TABLE_FORMATS, Columns, output_format, write_table
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats
@@ -41,6 +42,12 @@ def write_predictions(
     if output.assumes_lpd:
         run.journal.note("Mixing log densities. To average predictions instead, pass --response.")
 
+    def in_hub_form(columns: Columns) -> Columns:
+        if (hub := job.reader.inputs.hub) is None:
+            return columns
+        own = [one for one in columns if not (hub.names_teams and one[0] == hub.member)]
+        return as_submission(own, hub, as_text=output_format(run.out) != ".parquet")
+
     def columns(batches: Iterator[CombinedRows]) -> Iterator[Columns]:
         for batch in map(CombinedRows.without_left_out, batches):
             rows = batch.ids, batch.outputs, batch.values[0]
@@ -52,7 +59,7 @@ def write_predictions(
                 record.class_words or record.classes,
             )
             if long:
-                yield from as_input_layout(*rows, long_plan, record.layout, added)
+                yield from map(in_hub_form, as_input_layout(*rows, long_plan, record.layout, added))
             else:
                 yield [*prediction_columns(*rows), *named_columns(added, batch.outputs)]
 

@@ -17,6 +17,7 @@ from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, write_table
 from prospicio_cli.report.shared.wording import committee_cuts, ensemble_cuts
+from prospicio_cli.report.terminal.history import history_columns, history_text
 from prospicio_cli.report.terminal.hstack import coefficients_columns, hstack_text
 from prospicio_cli.report.terminal.summary import fit_summary, print_json, rows_of
 from prospicio_cli.report.terminal.weights import (
@@ -39,6 +40,7 @@ def run_weights(
     thresholds: bool,
     interval: float | None,
     coefficients: bool,
+    over_time: bool,
     at: str | None,
     id_columns: tuple[str, ...],
     spelling: Spelling,
@@ -55,6 +57,10 @@ def run_weights(
     only_with("--at", at, "an hstack fit", fit.hierarchy is not None)
     only_with("--coefficients", coefficients or None, "an hstack fit", fit.hierarchy is not None)
     refuse_if(at is not None and coefficients, "--at and --coefficients exclude each other.")
+    only_with("--over-time", over_time or None, "a fit on time folds", fit.has_history)
+    refuse_if(
+        over_time and (thresholds or interval is not None), "--over-time has no cuts or interval."
+    )
     has_draws = any(member.quantiles for member in members)
     only_with("--interval", interval, "a fit by hstack, --bag or --method bayes", has_draws)
     if at is not None:
@@ -63,20 +69,26 @@ def run_weights(
     hierarchy, level = fit.hierarchy, interval or INTERVAL
     if hierarchy and coefficients:
         columns = _coefficients(fit, hierarchy, level)
+    elif over_time:
+        columns = history_columns(fit)
     else:
         columns = thresholds_columns(fit) if thresholds else weights_columns(fit, level)
     if run.out or not (run.json or sys.stdout.isatty()):
         write_table(run.out, [columns])
-    elif not run.json and (thresholds or coefficients):
+    elif not run.json and (thresholds or coefficients or over_time):
         print(columns_text(columns))
+    elif not run.json and hierarchy:
+        print(hstack_text(fit, hierarchy, level))
     elif not run.json:
-        print(hstack_text(fit, hierarchy, level) if hierarchy else weights_text(fit, level))
+        print(weights_text(fit, level), *history_text(fit), sep="\n\n")
     if run.json:
         summary = fit_summary(fit)
         if coefficients:
             summary["coefficients"] = rows_of(columns)
         elif thresholds and ensemble_cuts(fit):
             summary["cuts"] = rows_of(cuts_columns(fit))
+        if fit.has_history:
+            summary["weights_over_time"] = rows_of(history_columns(fit))
         print_json(summary)
 
 

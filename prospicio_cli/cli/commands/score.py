@@ -26,6 +26,9 @@ def score(
         float | None,
         declare(_SCORING, "P", "The level at which the fit's coverage is checked. Default: 0.9."),
     ] = None,
+    log: Annotated[
+        bool, declare(_SCORING, None, "Score log(1 + x) in place of x.", "--log")
+    ] = False,
     *,
     reading: TrainingOptions,
     cells: CellsOption = None,
@@ -45,6 +48,10 @@ def score(
     from prospicio_cli.workflows.score import run_score
 
     asked = ScoreOptions(
-        metrics=once_each(metric), baseline=baseline, by=reading.layout.by, interval=interval
+        metrics=once_each(metric),
+        baseline=baseline,
+        by=reading.layout.by,
+        interval=interval,
+        log=log,
     )
     run_score(replace(reading, covariates=covariates), asked, run, fit=fit, cells=cells)

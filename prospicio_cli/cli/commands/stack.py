@@ -1,12 +1,11 @@
 """`stack`."""
 
-from prospicio_cli.cli.options.combining import CombiningOptions, ScoringOptions
-from prospicio_cli.cli.options.reading import TrainingOptions
+from prospicio_cli.cli.options.combining import CombiningOptions, FittingOptions, ScoringOptions
 from prospicio_cli.cli.options.shared import RunOptions
 
 
 def stack(
-    reading: TrainingOptions, options: CombiningOptions, scoring: ScoringOptions, run: RunOptions
+    reading: FittingOptions, options: CombiningOptions, scoring: ScoringOptions, run: RunOptions
 ) -> None:
     """Fit weights to out-of-fold predictions.
 

@@ -32,6 +32,9 @@ def weights(
     coefficients: Annotated[
         bool, declare(_OUTPUT, None, "hstack: alpha and B instead.", "--coefficients")
     ] = False,
+    over_time: Annotated[
+        bool, declare(_OUTPUT, None, "The weights in each held-out time fold.", "--over-time")
+    ] = False,
     at: Annotated[
         str | None, declare(_OUTPUT, "FILE", "hstack: the weights at each row of these covariates.")
     ] = None,
@@ -53,6 +56,7 @@ def weights(
         thresholds=thresholds,
         interval=interval,
         coefficients=coefficients,
+        over_time=over_time,
         at=at,
         id_columns=once_each(id_columns),
         spelling=spelling,

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from prospicio_cli.cli.options.combining import CombiningOptions, ScoringOptions
+from prospicio_cli.cli.options.combining import CombiningOptions, FittingOptions, ScoringOptions
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.members import ExecutionOptions, NewDataOptions
-from prospicio_cli.cli.options.reading import TrainingOptions
 from prospicio_cli.cli.options.shared import RunOptions, commas, declare, once_each, pairs
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.validation import (
@@ -85,7 +84,7 @@ def validate(
     *,
     execution: ExecutionOptions,
     test: NewDataOptions,
-    reading: TrainingOptions,
+    reading: FittingOptions,
     options: CombiningOptions,
     scoring: ScoringOptions,
     run: RunOptions,

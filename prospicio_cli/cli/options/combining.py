@@ -1,12 +1,13 @@
 """The options that say how members are combined."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.reading import CellsOption
+from prospicio_cli.cli.options.reading import CellsOption, TrainingOptions
 from prospicio_cli.cli.options.shared import declare
 from prospicio_cli.settings.combining import CombineOptions, Rule, Scope
-from prospicio_cli.settings.reading import Scoring
+from prospicio_cli.settings.reading import InputOptions, LossName, Scoring
 
 _COMBINING = "Combining"
 _SCORES = "Scores"
@@ -67,6 +68,12 @@ def _combining(
     max_members: Annotated[
         int | None, declare(_COMBINING, "N", "Use the best N members at most.")
     ] = None,
+    top: Annotated[
+        int | None, declare(_COMBINING, "K", "top: how many of the best to average. Default: 5.")
+    ] = None,
+    discount: Annotated[
+        float | None, declare(_COMBINING, "D", "In fitting, a time fold counts D times the next.")
+    ] = None,
     gap: Annotated[
         int | None, declare(_COMBINING, "G", "Time folds to skip before each held-out one.")
     ] = None,
@@ -98,6 +105,8 @@ def _combining(
         bag=bag,
         rounds=rounds,
         concentration=concentration,
+        top=top,
+        discount=discount,
         gap=gap,
         max_steps=max_steps,
         max_members=max_members,
@@ -113,5 +122,15 @@ def _scoring(
     return Scoring(cells=cells, scores=scores)
 
 
+def _with_loss(
+    reading: TrainingOptions,
+    loss: Annotated[
+        LossName | None, declare(_COMBINING, "LOSS", "For numbers: squared (default) or absolute.")
+    ] = None,
+) -> InputOptions:
+    return replace(reading, loss=loss)
+
+
+FittingOptions = Annotated[InputOptions, From(_with_loss)]
 CombiningOptions = Annotated[CombineOptions, From(_combining)]
 ScoringOptions = Annotated[Scoring, From(_scoring)]

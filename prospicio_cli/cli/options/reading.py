@@ -117,7 +117,7 @@ def _reading(
     ] = None,
     missing: Annotated[
         Missing | None,
-        declare(ROWS, "RULE", "For gaps: drop-rows, drop-members, or rescale (when predicting)."),
+        declare(ROWS, "RULE", "For gaps: drop-rows, drop-members, or rescale (a hub's default)."),
     ] = None,
     *,
     spelling: SpellingOptions,
@@ -145,8 +145,11 @@ def _reading(
     ).with_quantile_column(quantile)
 
 
+ReadingOptions = Annotated[InputOptions, From(_reading)]
+
+
 def _with_covariates(
-    reading: Annotated[InputOptions, From(_reading)],
+    reading: ReadingOptions,
     covariates: CovariatesOption = None,
 ) -> InputOptions:
     return replace(reading, covariates=covariates)
@@ -156,7 +159,7 @@ CovariateReadingOptions = Annotated[InputOptions, From(_with_covariates)]
 
 
 def _training(
-    reading: Annotated[InputOptions, From(_reading)],
+    reading: ReadingOptions,
     truth: Annotated[
         str | None, declare(TARGETS, "FILE", "A table that holds the targets.")
     ] = None,
@@ -165,9 +168,17 @@ def _training(
     folds_per_repeat: Annotated[
         int | None, declare(TARGETS, "N", "Each run of N folds repeats the same rows.")
     ] = None,
+    known_at: Annotated[
+        str | None, declare(TARGETS, "COL", "When each outcome was known. Only later folds use it.")
+    ] = None,
 ) -> InputOptions:
     return replace(
-        reading, truth=truth, positive=positive, folds=folds, folds_per_repeat=folds_per_repeat
+        reading,
+        layout=replace(reading.layout, known_at=known_at),
+        truth=truth,
+        positive=positive,
+        folds=folds,
+        folds_per_repeat=folds_per_repeat,
     )
 
 

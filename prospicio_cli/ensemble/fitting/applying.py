@@ -29,7 +29,7 @@ def apply(combiner: Combiner, data: Predictions, formula: Formula) -> Floats:
 
 
 def blend(combiner: Combiner, new: MemberPredictions) -> Floats:
-    return combiner.combine(new)[None]
+    return combiner.answer(new)[None]
 
 
 def combine(combiner: Combiner, data: Predictions) -> Floats:

@@ -1,14 +1,15 @@
 """One set of weights from start to finish: the fit on all rows, and its held-out check."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.fitter import Fitter
-from prospicio_cli.ensemble.fitting.held_out import Referee, hold_out
+from prospicio_cli.ensemble.fitting.held_out import Referee, hold_out, weights_used
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.ensemble.model.method import Fitted, uses_scores
 from prospicio_cli.ensemble.model.verdicts import RIVALS, UNLIMITED
@@ -17,7 +18,7 @@ from prospicio_cli.journal import Advance
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.base.twins import nearest_duplicates, twin_sets
 from prospicio_cli.stats.folds.folds import Split, make_splits
-from prospicio_cli.stats.scores.cells import Cells, FittingRows
+from prospicio_cli.stats.scores.cells import FittingRows
 from prospicio_cli.stats.solvers.stacking import BATCH
 
 
@@ -32,38 +33,41 @@ def fit_and_assess(
         return fitted, fitted.assessment
     gap = fitter.recipe.options.gap or 0
     splits = make_splits(data.folds, gap=gap) if data.folds and by_fold else []
-    sides = chain([(None, whole)], _fitting_sides(cells, splits))
-    held_out = (
-        HeldOutRows.blank(data, RIVALS + (UNLIMITED,) * bool(fitter.recipe.options.max_members))
-        if splits
-        else None
-    )
-    while batch := list(islice(sides, BATCH)):
-        fits = fitter.fit([side for _, side in batch])
-        own_losses = member_losses(data, [side.admitted for _, side in batch])
+    rivals = RIVALS + (UNLIMITED,) * bool(fitter.recipe.options.max_members)
+    held_out, by_time = HeldOutRows.blank(data, rivals) if splits else None, {}
+    for known, batch in _batches(fitter, splits):
+        fits = known.fit([side for _, side in batch])
+        own_losses = member_losses(known.data, [side.admitted for _, side in batch])
         for (split, side), fit, own in zip(batch, fits, own_losses, strict=True):
             if split is None:
                 fitted, member_loss = fit, own
             elif held_out:
-                referee = Referee(fitter, side, own)
-                hold_out(cells, split, referee, fit.combiner, held_out)
+                hold_out(cells, split, Referee(known, side, own), fit.combiner, held_out)
+                if cells.folds.ordered:
+                    used = weights_used(fit.combiner, data, cells.rows[split.test])
+                    by_time[cells.folds.labels[split.test]] = used
             advance(1 / (len(splits) + 1))
     members = [m for m, name in enumerate(data.members) if name in fitted.combiner.weights]
     return fitted, Assessment(
         member_loss=member_loss,
         in_sample=fitted_losses(data, fitted.combiner, whole.admitted),
         held_out=held_out,
+        history=WeightHistory.of(by_time, data.members),
         removal_cost=fitted.removal_costs() if fitted.removal_costs else None,
         twins=[twins for twins in twin_sets(data, whole.admitted, members) if len(twins) > 1],
         near_duplicates=nearest_duplicates(data, whole.admitted, np.array(members)),
     )
 
 
-def _fitting_sides(cells: Cells, splits: list[Split]) -> Iterator[tuple[Split | None, FittingRows]]:
-    for split in splits:
-        side = cells.side(split.train)
-        if side.admitted.any():
-            yield split, side
+def _batches(
+    fitter: Fitter, splits: list[Split]
+) -> Iterator[tuple[Fitter, list[tuple[Split | None, FittingRows]]]]:
+    """The whole and then each split's side, together where one fitter serves them."""
+    sides = chain([(None, fitter, fitter.cells.whole)], ((s, *fitter.before(s)) for s in splits))
+    for known, own in groupby(sides, key=lambda one: one[1]):
+        filled = ((split, side) for split, _, side in own if side.admitted.any())
+        while batch := list(islice(filled, BATCH)):
+            yield known, batch
 
 
 def _require_something_to_fit(fitter: Fitter) -> None:

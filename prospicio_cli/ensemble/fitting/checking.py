@@ -1,13 +1,17 @@
 """Sums up the held-out rows, all together and for each subset."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.applying import combine
 from prospicio_cli.ensemble.fitting.recipe import Recipe
+from prospicio_cli.ensemble.methods.median import Median
+from prospicio_cli.ensemble.model.combiner import equal_weights
 from prospicio_cli.ensemble.model.comparison import Comparison, compare
 from prospicio_cli.ensemble.model.training import LabelledPredictions, sections
+from prospicio_cli.ensemble.model.verdicts import MEDIAN
 from prospicio_cli.errors import counted
 from prospicio_cli.journal import Journal
 from prospicio_cli.stats.comparison.entries import ScoredEntries
@@ -19,6 +23,8 @@ class HeldOutCheck:
     overall: Comparison
     groups: dict[str, Comparison]
     whole: LabelledPredictions  # What the entries are of.
+    # If a validation chose them: the weights in each time fold, by the label of their subset.
+    by_time: Mapping[str, Mapping[str, Mapping[str, float]]] = field(default_factory=dict)
 
     def parts(self) -> Iterable[tuple[str, ScoredEntries]]:
         return fitted_parts(self.entries, self.whole, is_grouped=bool(self.whole.layout.by))
@@ -35,7 +41,9 @@ def check_held_out(
     entries: ScoredEntries, whole: LabelledPredictions, recipe: Recipe
 ) -> HeldOutCheck:
     """whole: the predictions that the entries are of."""
-    metric = recipe.metric if recipe.options.metric else None
+    metric, folds = recipe.metric if recipe.options.metric else None, entries.data.folds
+    if (folds and folds.ordered) or recipe.training.reading.missing == "rescale":
+        entries = _with_median(entries)
     overall = compare(entries, metric)
     if np.isinf(overall.loss):
         _warn_of_infinite_loss(entries, whole, recipe.context.journal)
@@ -43,6 +51,18 @@ def check_held_out(
     return HeldOutCheck(
         entries, overall, {label: compare(own, metric) for label, own in parts}, whole
     )
+
+
+def _with_median(entries: ScoredEntries) -> ScoredEntries:
+    """It learns nothing, so it needs no folds. It includes members that the fit left out."""
+    data = entries.data
+    if data.response.is_log_density:
+        return entries
+
+    blend = combine(Median(equal_weights(data.members)), data)
+    losses = np.zeros(entries.counted.shape)
+    losses[entries.counted] = replace(entries, blend=blend).ensemble_losses
+    return replace(entries, rivals={MEDIAN: losses} | entries.rivals)
 
 
 def _warn_of_infinite_loss(

@@ -18,7 +18,7 @@ from prospicio_cli.settings.combining import Rule
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import RESPONSES, Response
+from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.conformal.outcomes import disagreement
 
 LIKELIEST = "likeliest"
@@ -53,7 +53,7 @@ class Decisions(Blend):
         self.statistics += (LABEL,) * (rule is not None)
 
     def formula(self, label: str, combiner: Combiner, new: MemberPredictions) -> Floats:
-        blend, added = combiner.combine(new), list[Floats]()
+        blend, added = combiner.answer(new), list[Floats]()
         if len(self.statistics) == 1:
             return blend[None]
         record = self.ensemble.record
@@ -61,8 +61,9 @@ class Decisions(Blend):
             new.variable if record.variables[1:] else record.variables[0]
         )
         if self._level is not None:
-            # The errors that were kept are those of the whole ensemble.
+            # The errors that were kept are those of the whole ensemble, unless it had gaps too.
             is_whole = ~np.isnan(new.of(combiner.used)[0]).any(axis=0)
+            is_whole |= record.reading.missing == "rescale"
             added += [
                 np.where(is_whole, one, np.nan)
                 for one in self._bounds(blend, new, kept, self._level)
@@ -148,7 +149,7 @@ def require_errors(record: FitRecord, wanted_by: str, level: float | None = None
         for name, own in result.errors.items()
     }
     if not kept:
-        if RESPONSES[record.response].is_log_density:
+        if record.kind.is_log_density:
             why, fix = (
                 "is of log densities, which come without outcomes",
                 "Fit the members' predictions.",

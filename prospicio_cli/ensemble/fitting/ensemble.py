@@ -53,9 +53,11 @@ class Ensemble:
 
     def response_for(self, asked: ResponseName | None, *, lpd: bool) -> Response:
         """Weights fitted on log densities may also combine the same members' predictions."""
-        fitted = RESPONSES[self.record.response]
+        fitted = self.record.kind
         wanted = LPD if lpd else RESPONSES[asked] if asked else fitted
-        if wanted is not fitted and (not fitted.is_log_density or wanted.is_multiclass):
+        if wanted.name == fitted.name:
+            return fitted
+        if not fitted.is_log_density or wanted.is_multiclass:
             raise InputError(
                 f"The fit combines predictions of kind {fitted.name}, not {wanted.name}.",
                 fix=f"Leave {option('response')} and {option('lpd')} out.",

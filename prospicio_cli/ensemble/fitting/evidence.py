@@ -1,6 +1,7 @@
 """Applies an ensemble to rows whose outcomes are known, to see how it and its members do."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from prospicio_cli.ensemble.model.training import Subset, Training
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.stats.arrays import Floats, any_along
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.comparison.entries import ScoredEntries
@@ -23,12 +25,12 @@ def scored_entries(
 ) -> ScoredEntries:
     """Every entry that the ensemble predicts, or without one that the members do."""
     data, members = training.whole.data, set[str]()
-    found = HeldOutRows.blank(data)
+    found, rescales = HeldOutRows.blank(data), training.reading.missing == "rescale"
     for subset in training.subsets():
         admitted = training.cells(subset).whole.admitted
         if ensemble is None:
             found.counted[subset.variables, subset.rows] = admitted
-        elif (blend := _blend(ensemble, subset, journal)) is not None:
+        elif (blend := _blend(ensemble, subset, rescales, journal)) is not None:
             counted = admitted & ~np.isnan(blend[:: data.width])
             found.include(HeldOutRows(blend, counted), subset.variables, subset.rows)
         members.update(subset.data.members)
@@ -52,13 +54,25 @@ def were_fitted(record: FitRecord, entries: ScoredEntries, *, is_known: bool) ->
     return sketch.is_among(entries.data, any_along(entries.counted, 0)) if sketch else None
 
 
-def _blend(ensemble: Ensemble, subset: Subset, journal: Journal) -> Floats | None:
+def _blend(ensemble: Ensemble, subset: Subset, rescales: bool, journal: Journal) -> Floats | None:
     label = subset.label if ensemble.record.groups else None
     if (combiner := ensemble.combiners.get(label or "")) is None:
         journal.warn(f"The fit has no weights for group {subset.label!r}, so it is left out.")
         return None
     data = _under_fitted_names(subset.data, ensemble.record.variables)
-    if absent := [name for name in combiner.used if name not in data.members]:
+    absent = [name for name in combiner.used if name not in data.members]
+    if rescales and combiner.has_shares and not set(combiner.weights).isdisjoint(data.members):
+        # The fit's own choice of members holds for those that it never met, too.
+        reading = ensemble.record.reading
+        picker = MemberPicker(reading.use, reading.drop)
+        data = data.with_members(
+            np.array([m in combiner.weights or picker.picks(m) for m in data.members])
+        )
+        newcomers = [name for name in data.members if name not in combiner.weights]
+        if newcomers and not ensemble.record.lacks_members:
+            combiner = combiner.joined_by(newcomers)
+        data = _with_absent(data, absent)
+    elif absent:
         raise InputError(
             f"The fit needs {listed(absent)}{subset.where}, and the predictions have only "
             f"{listed(data.members)}.",
@@ -67,6 +81,15 @@ def _blend(ensemble: Ensemble, subset: Subset, journal: Journal) -> Floats | Non
         )
     combiner.check(data.covariates, journal)
     return combine(combiner, data)
+
+
+def _with_absent(data: Predictions, members: Sequence[str]) -> Predictions:
+    """With these members too, which predict nothing."""
+    if not members:
+        return data
+    given = np.concatenate([data.as_given(v, slice(None)) for v in range(len(data.variables))])
+    values = np.pad(given, ((0, 0), (0, len(members)), (0, 0)), constant_values=np.nan)
+    return replace(data, members=(*data.members, *members), values=values, absent=None)
 
 
 def _under_fitted_names(data: Predictions, fitted: tuple[str, ...]) -> Predictions:

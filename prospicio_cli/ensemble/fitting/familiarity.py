@@ -12,7 +12,7 @@ from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.predictions import Predictions, take_rows
-from prospicio_cli.stats.base.responses import RESPONSES, Response
+from prospicio_cli.stats.base.responses import Response
 
 Remark = tuple[str, str]  # What was noticed, and of which member.
 
@@ -72,7 +72,7 @@ def _are_far(values: Floats, seen: Seen, response: Response) -> Bools:
 def report_unfamiliar(
     record: FitRecord, counts: Counter[Remark], journal: Journal, *, assumes_lpd: bool
 ) -> None:
-    response = RESPONSES[record.response]
+    response = record.kind
     sizes = {name: counts["all", name] for name in record.seen if counts["all", name]}
     share = 0.2 if response.is_log_density else 0.5
     if far := [name for name, size in sizes.items() if counts["far", name] > share * size]:

@@ -18,6 +18,7 @@ from prospicio_cli.ensemble.fitting.results import (
 )
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.kept_errors import keep_errors
 from prospicio_cli.ensemble.model.method import Fitted
 from prospicio_cli.ensemble.model.record import FitRecord, Result
@@ -50,6 +51,9 @@ def fit_ensemble(
         if label in fits:
             errors = keep_errors(own, fits[label].combiner.weights, recipe.options.mpa_share)
             results[label] = replace(results[label], errors=errors)
+    for label, weights in check.by_time.items() if check else ():
+        history = WeightHistory.of(weights, data.members)
+        results[label] = replace(results[label], history=history)
     for label, fit in fits.items():
         _warn_of_constant(results[label], fit, f" in group {label!r}" * grouped, journal)
     pooled = pooled_result(list(fits.values()), data.members, rows_used) if grouped else results[""]

@@ -1,16 +1,21 @@
 """Fits a combiner by any method, on the whole data or on the fitting side of a split."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Any
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.recipe import Recipe
 from prospicio_cli.ensemble.model.combiner import Combiner
 from prospicio_cli.ensemble.model.losses import fitted_losses
-from prospicio_cli.ensemble.model.method import Fitted, Problem, uses_scores
+from prospicio_cli.ensemble.model.method import Fitted, Problem, known_members, uses_scores
 from prospicio_cli.ensemble.model.training import Subset
+from prospicio_cli.errors import InputError
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.thinning import thinned_rows
+from prospicio_cli.stats.folds.folds import Split
 from prospicio_cli.stats.scores.cells import Cells, FittingRows
 from prospicio_cli.stats.scores.eligibility import best_member, eligible_members
 from prospicio_cli.stats.solvers.few_members import best_few
@@ -25,6 +30,24 @@ class Fitter:
         self.recipe, self.cells, self.data, self._where = recipe, cells, cells.data, subset.where
         self._scorer = recipe.training.scorer(subset, cells, recipe.metric)
         self._latest: Problem | None = None
+        self._memory: dict[object, Any] = {}
+        if self.data.absent is not None and not recipe.method.can_rescale:
+            raise InputError(
+                f"A fit by {recipe.method.name} cannot share out the weight of absent members.",
+                fix=f"Use {option('missing', 'drop-rows')} or {option('missing', 'drop-members')}, "
+                "or another method.",
+            )
+
+    def before(self, split: Split) -> tuple["Fitter", FittingRows]:
+        """What the split's test fold may learn from, with a fitter that knows no more."""
+        known = self
+        if self.data.has_late_outcomes:
+            known = copy(self)
+            known._scorer, known._latest = self._scorer.as_known_at(split.test), None
+            known.cells, known.data = known._scorer.cells, known._scorer.cells.data
+        return known, known.cells.side(
+            split.train, split.test if self.cells.folds.ordered else None
+        )
 
     def scores(self, side: FittingRows) -> Floats | None:
         """Many metrics sort, so scores are worked out only if something asks for them."""
@@ -49,7 +72,7 @@ class Fitter:
         """What the side gives without the limit on members, if there is one."""
         if self.recipe.options.max_members is None or not side.admitted.any():
             return None
-        return self._combiner(self._eligible_or_best(side), side)
+        return self._combiner(self._known(side), side)
 
     def fit(self, sides: Sequence[FittingRows]) -> list[Fitted]:
         """Sides with the same eligible members go to the method together."""
@@ -63,7 +86,7 @@ class Fitter:
         return [fits[index] for index in range(len(sides))]
 
     def _within_limit(self, side: FittingRows) -> Bools:
-        eligible, most = self._eligible_or_best(side), self.recipe.options.max_members
+        eligible, most = self._known(side), self.recipe.options.max_members
         if most is None:
             return eligible
         rows = np.flatnonzero(
@@ -87,6 +110,9 @@ class Fitter:
     def _combiner(self, eligible: Bools, side: FittingRows) -> Combiner:
         return self.recipe.method.fit(self._among(eligible), [side])[0].combiner
 
+    def _known(self, side: FittingRows) -> Bools:
+        return known_members(self.recipe.method, self.data, side, self._eligible_or_best(side))
+
     def _eligible_or_best(self, side: FittingRows) -> Bools:
         """A side on which no member passes is still predicted, by the best."""
         scores = self.scores(side) if self.recipe.options.removes_members else None
@@ -104,5 +130,6 @@ class Fitter:
                 options=self.recipe.options,
                 context=self.recipe.context,
                 where=self._where,
+                memory=self._memory,
             )
         return self._latest

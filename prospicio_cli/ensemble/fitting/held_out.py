@@ -4,6 +4,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.fitting.applying import combine
 from prospicio_cli.ensemble.fitting.fitter import Fitter
+from prospicio_cli.ensemble.methods.top import Top
 from prospicio_cli.ensemble.model.combiner import (
     Combiner,
     MemberPredictions,
@@ -18,7 +19,6 @@ from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.folds.folds import Split
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 from prospicio_cli.stats.scores.cells import Cells, FittingRows
-from prospicio_cli.stats.scores.eligibility import best_member
 
 
 class Referee:
@@ -28,8 +28,11 @@ class Referee:
         """own_losses: of each of the data's members, on the side."""
         data, members = fitter.data, fitter.eligible_names(side)
         self._unlimited = fitter.unlimited(side)
-        loss_of = dict(zip(data.members, own_losses.tolist(), strict=True))
-        self._best = members[best_member(members, -np.array([loss_of[m] for m in members]))]
+        loss_of = dict(zip(data.members, np.nan_to_num(own_losses, nan=np.inf), strict=True))
+        ranking = sorted(members, key=lambda name: (loss_of[name], name))
+        self._best = (
+            Mixture({ranking[0]: 1.0}) if data.absent is None else Top(members, ranking, 1, 0)
+        )
         self._mean = Mixture(equal_weights(members))
         self._constants = [
             best_constant(data, variable, admitted if admitted.any() else side.seen[variable])
@@ -43,8 +46,8 @@ class Referee:
         blend: the ensemble's predictions of them.
         """
         new = MemberPredictions.within(data, 0, slice(None))
-        rivals = [self._mean.combine(new), new.of((self._best,))[:, 0], self._constants[variable]]
-        rivals += [self._unlimited.combine(new)] if self._unlimited else []
+        rivals = [self._mean.answer(new), self._best.answer(new), self._constants[variable]]
+        rivals += [self._unlimited.answer(new)] if self._unlimited else []
         predicted = np.stack(np.broadcast_arrays(*rivals), axis=1)
         losses = data.response.loss.pointwise(predicted, data.truth[0])
         counted = data.present & ~np.isnan(blend[:1])
@@ -70,3 +73,10 @@ def hold_out(
     list(
         ordered_map(enter, [(variable, rows[piece]) for variable in variables for piece in pieces])
     )
+
+
+def weights_used(combiner: Combiner, data: Predictions, rows: Ints | slice) -> dict[str, float]:
+    """What each member counts for in these rows of the first response."""
+    if data.absent is None:
+        return combiner.weights
+    return combiner.weights_on(MemberPredictions.within(data, 0, rows))

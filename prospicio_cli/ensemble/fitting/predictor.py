@@ -19,7 +19,12 @@ from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Missing
 from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
-from prospicio_cli.stats.base.predictions import find_gaps, find_predicted
+from prospicio_cli.stats.base.predictions import Predictions, find_gaps, find_predicted
+
+_NEWCOMERS = {
+    "joined": "New since the fit, and taken to be of ordinary skill",
+    "unused": "New since the fit, and used only where no member with weight predicts",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,6 +98,7 @@ class Predictor:
                 if (subset.label, member) in self._dropped:
                     data.values[:, position] = np.nan
             if rows.size:
+                combiner = self._with_newcomers(combiner, data, remarks)
                 combiner.check(data.covariates, self._journal)
                 where = slice(None) if rows.size == kept.size else rows
                 results[:, subset.outputs][..., where] = apply(
@@ -107,6 +113,20 @@ class Predictor:
             self._journal.warn(
                 f"Rescaled the weights in {counted(n_rows, 'row')}, for lack of {listed(absent)}."
             )
+        for remark, words in _NEWCOMERS.items():
+            if names := sorted(name for kind, name in remarks if kind == remark):
+                self._journal.warn(f"{words}: {listed(names)}.")
+
+    def _with_newcomers(
+        self, combiner: Combiner, data: Predictions, remarks: Counter[Remark]
+    ) -> Combiner:
+        if self._missing != "rescale" or self._ensemble.record.lacks_members:
+            return combiner
+        unknown = (m for m, name in enumerate(data.members) if name not in combiner.weights)
+        newcomers = [data.members[m] for m in unknown if not np.isnan(data.values[:, m]).all()]
+        joined = combiner.joined_by(newcomers) if newcomers else combiner
+        remarks.update(("unused" if joined is combiner else "joined", name) for name in newcomers)
+        return joined
 
     def _combiner(self, label: str | None) -> Combiner:
         return self._ensemble.combiners[label or ""]

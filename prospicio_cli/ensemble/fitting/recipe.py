@@ -28,6 +28,12 @@ def checked_recipe(
     data = training.whole.data
     ordered = bool(data.folds and data.folds.ordered)
     only_with(option("gap"), options.gap, option("time_fold"), ordered)
+    only_with(option("discount"), options.discount, option("time_fold"), ordered)
+    if method.needs_time and not ordered:
+        raise InputError(
+            f"{option('method', method.name)} learns from one time fold after another.",
+            fix=f"Give them with {option('time_fold')}.",
+        )
     for name in ("penalty", "max_steps"):
         smooth = isinstance(data.response.loss, SmoothLoss)
         only_with(option(name), getattr(options, name), "a smooth loss", smooth)

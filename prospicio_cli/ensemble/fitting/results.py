@@ -51,6 +51,7 @@ def stored_result(fitter: Fitter, fitted: Fitted, assessment: Assessment) -> Res
         members=members,
         intercept=stored.intercept,
         state=stored.state,
+        history=assessment.history,
     )
 
 

@@ -14,7 +14,7 @@ from prospicio_cli.stats.draws.dirichlet_approximation import approximate_log_we
 
 class Bayes(DensityMethod):
     name = "bayes"
-    options = frozenset({"concentration"})
+    options = frozenset({"concentration", "discount"})
 
     def weigh(self, problem: Problem, lpd: Floats, counts: Floats) -> Floats:
         n_members, n_rows = lpd.shape

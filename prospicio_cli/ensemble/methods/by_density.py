@@ -7,12 +7,14 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.combiner import Mixture
 from prospicio_cli.ensemble.model.method import Fitted, Method, Problem
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Counts, Floats
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.scores.cells import FittingRows
 
 
 class DensityMethod(Method):
+    options = frozenset({"discount"})
+
     def suits(self, response: Response) -> bool:
         return response.is_log_density
 
@@ -24,12 +26,14 @@ class DensityMethod(Method):
         """
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
-        return [self._fit_one(problem, side.admitted) for side in sides]
+        return [self._fit_one(problem, problem.counts(side)) for side in sides]
 
-    def _fit_one(self, problem: Problem, admitted: Bools) -> Fitted:
-        data, members = problem.data, problem.by_name
+    def _fit_one(self, problem: Problem, counts: Counts) -> Fitted:
+        data, members, admitted = problem.data, problem.by_name, counts > 0
         lpd = data.values.swapaxes(0, 1)[members][:, admitted]
-        found = self.weigh(problem, lpd, data.observations(admitted)[admitted])[np.argsort(members)]
+        found = self.weigh(problem, lpd, (data.observations(admitted) * counts)[admitted])[
+            np.argsort(members)
+        ]
         draws = found if found.ndim == 2 else None
         weights = found if draws is None else draws.mean(axis=1)
         named = dict(zip(problem.members, weights.tolist(), strict=True))

@@ -19,7 +19,7 @@ ROUNDS = 50
 
 class Greedy(BaggableMethod):
     name = "greedy"
-    options = frozenset({"rounds", "bag"})
+    options = frozenset({"rounds", "bag", "discount"})
     ranks_members = True
 
     def fit_counts(self, problem: Problem, samples: Sequence[Counts]) -> list[Fitted]:

@@ -23,7 +23,8 @@ from prospicio_cli.stats.solvers.regression import fit_linear
 
 class Linear(BaggableMethod):
     name = "linear"
-    options = frozenset({"penalty", "bag"})
+    options = frozenset({"penalty", "bag", "discount"})
+    can_rescale = False
     subtracts = True
 
     def suits(self, response: Response) -> bool:

@@ -13,16 +13,21 @@ from prospicio_cli.stats.solvers.stacking import TwinStacker
 
 class Stack(BaggableMethod):
     name = "stack"
-    options = frozenset({"penalty", "max_steps", "bag"})
+    options = frozenset({"penalty", "max_steps", "bag", "discount"})
 
     def fit_counts(self, problem: Problem, samples: Sequence[Counts]) -> list[Fitted]:
         stacker, penalty = problem.shared(_stacker), problem.options.penalty or 0
+        # The consensus that stands in for absent members makes this only a like problem.
+        is_exact = problem.data.absent is None
+        # Under a penalty or a discount, the loss could even fall without a member.
+        has_costs = is_exact and not penalty and not problem.options.discount
         return [
             Fitted(
                 combiner=Mixture(problem.named(stacked.weights)),
-                gap=stacked.gap,
-                # Under a penalty, the loss could even fall without a member.
-                removal_costs=None if penalty else partial(stacker.removal_costs, stacked, sample),
+                gap=stacked.gap if is_exact else None,
+                removal_costs=partial(stacker.removal_costs, stacked, sample)
+                if has_costs
+                else None,
             )
             for stacked, sample in zip(stacker.fit(samples, penalty), samples, strict=True)
         ]

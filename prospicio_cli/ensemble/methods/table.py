@@ -8,9 +8,11 @@ from prospicio_cli.ensemble.methods.hstack.method import Hstack
 from prospicio_cli.ensemble.methods.linear import Linear
 from prospicio_cli.ensemble.methods.mean import PlainMean
 from prospicio_cli.ensemble.methods.median import MedianMethod
+from prospicio_cli.ensemble.methods.online import Online
 from prospicio_cli.ensemble.methods.pseudo_bma import PseudoBma
 from prospicio_cli.ensemble.methods.pseudo_bma_plus import PseudoBmaPlus
 from prospicio_cli.ensemble.methods.stack import Stack
+from prospicio_cli.ensemble.methods.top import TopMethod
 from prospicio_cli.ensemble.methods.weighted import Weighted
 from prospicio_cli.ensemble.model.method import Method
 from prospicio_cli.ensemble.model.record import FitRecord
@@ -30,6 +32,8 @@ METHODS: dict[str, Method] = {
         Weighted(),
         CommitteeMethod(),
         Greedy(),
+        TopMethod(),
+        Online(),
         Linear(),
         PseudoBma(),
         PseudoBmaPlus(),

@@ -13,7 +13,7 @@ from prospicio_cli.stats.scores.cells import FittingRows
 
 class Weighted(Method):
     name = "weighted"
-    options = frozenset({"decay"})
+    options = frozenset({"decay", "discount"})
     ranks_members = True
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
@@ -22,7 +22,9 @@ class Weighted(Method):
 
 def _by_score(problem: Problem, side: FittingRows) -> Fitted:
     metric = problem.scorer.metric
-    scores = np.where(problem.eligible, problem.scorer.scores(side), np.nan)
+    scores = np.where(
+        problem.eligible, problem.scorer.scores(side, problem.options.discount), np.nan
+    )
     weights = score_weights(scores, metric.direction, problem.options.decay)
     if weights is not None:
         return Fitted(combiner=Mixture(problem.named(weights)))

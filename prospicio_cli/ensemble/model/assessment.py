@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
+from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.stats.arrays import Floats
 
 
@@ -39,6 +40,7 @@ class Assessment:
     member_loss: Floats
     in_sample: Tally  # The ensemble, then the best constant.
     held_out: HeldOutRows | None = None
+    history: WeightHistory | None = None
     removal_cost: Floats | None = None
     twins: Sequence[list[int]] = ()
     near_duplicates: dict[int, int] = field(default_factory=dict)

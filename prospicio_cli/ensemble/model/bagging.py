@@ -8,7 +8,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.combiner import Stored
 from prospicio_cli.ensemble.model.method import Fitted, Method, Problem
-from prospicio_cli.stats.arrays import Bools, Counts, any_along
+from prospicio_cli.stats.arrays import Counts
 from prospicio_cli.stats.folds.making import dense
 from prospicio_cli.stats.scores.cells import FittingRows
 from prospicio_cli.stats.solvers.stacking import BATCH
@@ -23,10 +23,10 @@ class BaggableMethod(Method):
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
         if not problem.options.bag:
-            return self.fit_counts(problem, [side.admitted for side in sides])
-        return [self._bagged(problem, side.admitted) for side in sides]
+            return self.fit_counts(problem, list(map(problem.counts, sides)))
+        return [self._bagged(problem, problem.counts(side)) for side in sides]
 
-    def _bagged(self, problem: Problem, admitted: Bools) -> Fitted:
+    def _bagged(self, problem: Problem, admitted: Counts) -> Fitted:
         samples, fits = islice(_bootstrap(problem, admitted), problem.options.bag), []
         while batch := list(islice(samples, BATCH)):
             fits += [fitted.combiner.stored() for fitted in self.fit_counts(problem, batch)]
@@ -39,9 +39,9 @@ class BaggableMethod(Method):
         return Fitted(combiner=self.restore(average), draws=draws)
 
 
-def _bootstrap(problem: Problem, admitted: Bools) -> Iterator[Counts]:
+def _bootstrap(problem: Problem, admitted: Counts) -> Iterator[Counts]:
     """Resamples the side's rows, or its whole groups if there are any. Repeats add no draws."""
-    data, rows = problem.data, np.flatnonzero(any_along(admitted, 0))
+    data, rows = problem.data, np.flatnonzero(admitted.any(axis=0))
     together = data.origins if data.groups is None else data.groups
     units = np.arange(rows.size) if together is None else dense(together[rows])
     n_units, rng = int(units.max()) + 1, np.random.default_rng(problem.context.seed)
@@ -57,4 +57,4 @@ def _bootstrap(problem: Problem, admitted: Bools) -> Iterator[Counts]:
         else:  # The row weights hold the counts already.
             total = max(round(sizes.sum() / n_repeats), 1)
             times[rows] = (rng.multinomial(total, sizes / sizes.sum()) / sizes)[units]
-        yield np.asarray(admitted * times)
+        yield np.asarray(np.multiply(admitted, times))

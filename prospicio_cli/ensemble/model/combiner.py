@@ -15,10 +15,15 @@ from prospicio_cli.journal import Journal
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.covariates import Covariates
 from prospicio_cli.stats.base.labels import natural_order
-from prospicio_cli.stats.base.mixtures import mixture_lpd, shared_round_gaps, weighted_sum
+from prospicio_cli.stats.base.mixtures import (
+    consensus,
+    shared_round_gaps,
+    weighted_mean,
+)
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.hstack.coding import Coding
+from prospicio_cli.stats.scores.metrics import mean_of_defined
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -40,7 +45,7 @@ class MemberPredictions:
             variable=data.variables[variable],
             outputs=data.outputs[data.outputs_of(variable)],
             members=data.members,
-            values=data.predicted(variable, rows),
+            values=data.as_given(variable, rows),
         )
 
     def of(self, members: tuple[str, ...]) -> Floats:
@@ -84,8 +89,20 @@ class Combiner(ABC):
     def combine(self, new: MemberPredictions) -> Floats:
         """(width, n_rows), NaN where there is no prediction. No row depends on another."""
 
+    def answer(self, new: MemberPredictions) -> Floats:
+        """`combine`, but a row that only members without weight predict gets their consensus."""
+        blend = self.combine(new)
+        if self.has_shares and (rows := np.flatnonzero(np.isnan(blend[0]))).size:
+            rows = rows[np.isnan(new.of(self.used)[0][:, rows]).all(axis=0)]
+            blend[:, rows] = consensus(new.response, new.values[..., rows])
+        return blend
+
     def stored(self) -> Stored:
         return Stored(weights=self.weights)
+
+    def joined_by(self, newcomers: Sequence[str]) -> "Combiner":
+        """The combiner that also uses these members, of which it learned nothing, if it can."""
+        return self
 
     def check(self, covariates: Covariates, journal: Journal) -> None:  # noqa: B027
         """Refuses, or warns of, covariates that are unlike those it was fitted on."""
@@ -99,12 +116,23 @@ class Combiner(ABC):
         """Of the used members: (n_used, 1), or (n_used, n_rows) if they vary by row."""
         return np.array([self.weights[member] for member in self.used]).reshape(-1, 1)
 
+    def sharers(self, new: MemberPredictions) -> tuple[str, ...]:
+        """The members that `shares` is of."""
+        return self.used
+
     def shares(self, new: MemberPredictions) -> tuple[Floats, Floats]:
-        """The used members' values, with 0 in the gaps, and their weights shared out round those.
+        """The members' values, with 0 in the gaps, and their weights shared out round those.
 
         The weights are NaN in a row where no member is left.
         """
         return shared_round_gaps(new.of(self.used), self.row_weights)
+
+    def weights_on(self, new: MemberPredictions) -> dict[str, float]:
+        """What each member counts for in these rows, on average."""
+        if not self.has_shares:
+            return self.weights
+        means = np.nan_to_num(mean_of_defined(self.shares(new)[1], axis=1))
+        return dict(zip(self.sharers(new), means.tolist(), strict=True))
 
 
 class Mixture(Combiner):
@@ -113,11 +141,7 @@ class Mixture(Combiner):
     has_shares = is_mixture = True
 
     def combine(self, new: MemberPredictions) -> Floats:
-        values, weights = self.shares(new)
-        if new.response.is_log_density:
-            return mixture_lpd(values[0], weights)[None]
-        # Weights that sum to 1 only within rounding could carry a probability past 1.
-        return weighted_sum(values, weights).clip(*new.response.bounds)
+        return weighted_mean(new.response, *self.shares(new))
 
 
 def equal_weights(members: Collection[str]) -> dict[str, float]:

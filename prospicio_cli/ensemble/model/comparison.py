@@ -21,6 +21,7 @@ class Standing:
     loss: float
     difference: Difference
     score: float | None = None  # A member's, in the metric that was asked for.
+    rows: int | None = None  # That a member predicts, if not all.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,8 @@ def compare(entries: ScoredEntries, metric: Metric | None = None) -> Comparison:
     theirs = ((at, np.stack([losses[at] for losses in rivals.values()])) for at in blocks)
     of_rivals = paired_losses(entries, theirs) if rivals else []
     of_members = entries.map_members(
-        lambda own, some: paired_losses(own, own.losses(some)), _AT_ONCE
+        lambda own, some: [(*one, own.n_rows) for one in paired_losses(own, own.losses(some))],
+        _AT_ONCE,
     )
     score, scores = None, {}
     if metric:
@@ -68,7 +70,12 @@ def compare(entries: ScoredEntries, metric: Metric | None = None) -> Comparison:
         rows=entries.n_rows,
         errors_by=entries.dependence.description,
         loss=entries.ensemble_loss,
-        members={name: Standing(*own, scores.get(name)) for name, own in of_members.items()},
+        members={
+            name: Standing(
+                loss, difference, scores.get(name), None if rows == entries.n_rows else rows
+            )
+            for name, (loss, difference, rows) in of_members.items()
+        },
         rivals={name: Standing(*own) for name, own in zip(rivals, of_rivals, strict=True)},
         metric=metric.name if metric else None,
         score=score,

@@ -34,7 +34,7 @@ def fitted_losses(data: Predictions, combiner: Combiner, mask: Counts) -> Tally:
     constants = [best_constant(data, variable, row) for variable, row in enumerate(mask)]
 
     def tally(block: tuple[int, slice]) -> Tally:
-        blend = combiner.combine(MemberPredictions.within(data, *block))
+        blend = combiner.answer(MemberPredictions.within(data, *block))
         return Tally.of(*weighted_losses(data, *block, mask, [blend], [constants[block[0]]]))
 
     return total(ordered_map(tally, _blocks(data)), 2)

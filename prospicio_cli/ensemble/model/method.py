@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -14,9 +14,10 @@ from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, any_along
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.folds.folds import discounts
 from prospicio_cli.stats.scores.cells import FittingRows, Scorer
 
 Work = TypeVar("Work")
@@ -31,7 +32,9 @@ class Problem:
     options: CombineOptions
     context: FitContext
     where: str = ""  # For messages: " in group 'north'", if there are several.
-    _shared: dict[object, Any] = field(default_factory=dict)
+    # Shared with every other problem on these rows, whatever it knows of their outcomes.
+    memory: dict[object, Any] = field(default_factory=dict)
+    _shared: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def data(self) -> Predictions:
@@ -57,6 +60,29 @@ class Problem:
             self._shared[build] = build(self)
         return cast(Work, self._shared[build])
 
+    def lasting(self, build: Callable[["Problem"], Work]) -> Work:
+        """As `shared`, and kept from one time fold to the next. So it must hold no outcomes of
+        its own, or check them against those that it is given.
+        """
+        if (key := (build, self.eligible.tobytes())) not in self.memory:
+            self.memory[key] = build(self)
+        return cast(Work, self.memory[key])
+
+    def before(self, moment: int) -> tuple["Problem", FittingRows]:
+        """All that a time fold may learn from."""
+        scorer = self.scorer.as_known_at(moment)
+        earlier = np.arange(len(scorer.cells.folds.labels)) < moment - (self.options.gap or 0)
+        problem = self if scorer is self.scorer else replace(self, scorer=scorer)
+        return problem, scorer.cells.side(earlier, moment)
+
+    def counts(self, side: FittingRows) -> Counts:
+        """The side's entries, with the older ones discounted."""
+        if self.options.discount is None:
+            return side.admitted
+        folds = self.scorer.cells.folds
+        used = np.bincount(folds.of_row, any_along(side.admitted, 0), len(folds.labels)) > 0
+        return side.admitted * discounts(used, self.options.discount).take(folds.of_row)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Fitted:
@@ -79,6 +105,11 @@ class Method(ABC):
     learns: ClassVar[str | None] = "weights"
     ranks_members: ClassVar[bool] = False  # Whether it needs the members' scores.
     subtracts: ClassVar[bool] = False  # Whether a member that no mixture wants may still help it.
+    # Whether it heeds which members are absent. Others see the consensus in their place, and give
+    # no weight to a member that was never there.
+    heeds_absence: ClassVar[bool] = False
+    can_rescale: ClassVar[bool] = True  # Whether it can be fitted on members that have gaps.
+    needs_time: ClassVar[bool] = False
     needs_covariates: ClassVar[bool] = False
     assesses_itself: ClassVar[bool] = False  # If so, it holds out the folds itself.
     oldest_format: ClassVar[int] = 1  # Of the fit formats whose readers know it.
@@ -112,3 +143,17 @@ class Method(ABC):
 
 def uses_scores(method: Method, options: CombineOptions) -> bool:
     return method.ranks_members or options.removes_members
+
+
+def known_members(method: Method, data: Predictions, side: FittingRows, eligible: Bools) -> Bools:
+    """Those of the eligible members that the method can learn about from the side."""
+    if data.absent is None or method.heeds_absence:
+        return eligible
+    known = eligible & any_along(~data.absent & side.admitted[:, None], (0, 2))
+    return known if known.any() else eligible
+
+
+def fit_on_known_members(method: Method, problem: Problem, side: FittingRows) -> Fitted:
+    known = known_members(method, problem.data, side, problem.eligible)
+    own = problem if np.array_equal(known, problem.eligible) else replace(problem, eligible=known)
+    return method.fit(own, [side])[0]

@@ -7,10 +7,12 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
+from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.kept_errors import KeptErrors
-from prospicio_cli.ensemble.model.verdicts import CONSTANT, MEAN, PICKED
+from prospicio_cli.ensemble.model.verdicts import CONSTANT, MEAN, MEDIAN, PICKED
 from prospicio_cli.settings.combining import CombineOptions
-from prospicio_cli.settings.reading import Layout
+from prospicio_cli.settings.reading import Layout, LossName
+from prospicio_cli.stats.base.responses import RESPONSES, Response, with_loss
 from prospicio_cli.stats.base.sketch import RowSketch
 
 
@@ -43,6 +45,7 @@ class HeldOut:
     mean: float
     best_member: float
     constant: float | None
+    median: float | None = None  # With time folds or absent members.
 
     @classmethod
     def of(cls, found: Comparison | None) -> "HeldOut | None":
@@ -54,7 +57,12 @@ class HeldOut:
             mean=losses[MEAN],
             best_member=losses[PICKED],
             constant=losses.get(CONSTANT),
+            median=losses.get(MEDIAN),
         )
+
+    @property
+    def losses(self) -> dict[str, float | None]:
+        return {who: loss for who, loss in vars(self).items() if who != MEDIAN or loss is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +76,7 @@ class Result:
     state: dict[str, Any] | None = None  # Whatever else the method's combiner stores.
     comparison: Comparison | None = None  # On the held-out rows.
     errors: dict[str, KeptErrors] = field(default_factory=dict)  # By response.
+    history: WeightHistory | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +93,7 @@ class ReadOptions:
     use: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     missing: str | None = None
+    loss: LossName | None = None
     folds_per_repeat: int | None = None
     cells: Literal["auto", "file"] | None = None
     scores_supplied: bool = False
@@ -110,6 +120,15 @@ class FitRecord:
     seen: dict[str, Seen] = field(default_factory=dict)  # By member.
     class_words: tuple[str, ...] = ()  # How the target spelt 0 and 1, if as words such as "yes".
     fitted_rows: RowSketch | None = None
+
+    @property
+    def kind(self) -> Response:
+        """The response, under the loss that was fitted."""
+        return with_loss(RESPONSES[self.response], self.reading.loss)
+
+    @property
+    def has_history(self) -> bool:
+        return any(result.history for result in self.results.values())
 
     @property
     def is_regression(self) -> bool:

@@ -8,6 +8,7 @@ from prospicio_cli.ensemble.model.comparison import Comparison
 # The rivals of constant weights: the plain mean, the member that each fitting side would pick, and
 # the best constant prediction.
 MEAN, PICKED, CONSTANT = RIVALS = ("mean", "best_member", "constant")
+MEDIAN = "median"  # Of all the members that are present.
 UNLIMITED = "unlimited"  # The same method with no limit on its members.
 # Those of weights that vary: what `stack` gives, and the same model without its covariates.
 STACK, NO_COVARIATES = COVARIATE_RIVALS = ("stack", "no_covariates")
@@ -20,6 +21,17 @@ class Verdict:
 
 
 def gain_verdict(found: Comparison) -> Verdict:
+    verdict = _against_members(found)
+    if MEDIAN not in found.rivals or _why_no_test(found):
+        return verdict
+    difference = found.rivals[MEDIAN].difference
+    how = "does not clearly differ from"
+    if difference.is_gain or difference.is_loss:
+        how = "clearly beats" if difference.is_gain else "is clearly worse than"
+    return Verdict(verdict.holds, f"{verdict.words} The ensemble {how} the median.")
+
+
+def _against_members(found: Comparison) -> Verdict:
     """A gain needs every member and the constant to be clearly beaten.
 
     Asking that of all of them keeps false claims as rare as one test would, however many they are.
@@ -29,18 +41,20 @@ def gain_verdict(found: Comparison) -> Verdict:
     if reason := _why_no_test(found):
         return Verdict(False, f"No gain shown: {reason} {closest}")
     best = found.members[names[0]]
-    if constant and constant.difference.is_loss and constant.loss <= best.loss:
+    some_rows = best.rows and f"That member predicts only {best.rows:,} of the {found.rows:,} rows."
+    if constant and constant.difference.is_loss and (some_rows or constant.loss <= best.loss):
         return Verdict(False, f"No gain: the ensemble is clearly worse than a constant. {closest}")
     if best.difference.is_loss:
         said = f"the ensemble is clearly worse than its closest member, {names[0]!r}."
-        return Verdict(False, f"No gain: {said} Use that member.")
+        return Verdict(False, f"No gain: {said} {some_rows or 'Use that member.'}")
     if constant and not constant.difference.is_gain:
         said = "the ensemble is not clearly better than predicting a constant."
         return Verdict(False, f"No gain shown: {said} {closest}")
     unbeaten = next((name for name in names if not found.members[name].difference.is_gain), None)
     if unbeaten == names[0]:
         said = f"the ensemble does not clearly beat its closest member, {unbeaten!r}."
-        return Verdict(False, f"No gain shown: {said} That member alone is simpler.")
+        advice = some_rows or "That member alone is simpler."
+        return Verdict(False, f"No gain shown: {said} {advice}")
     if unbeaten is not None:
         said = f"the ensemble does not clearly beat {unbeaten!r}."
         return Verdict(False, f"No gain shown: {said} {closest}")

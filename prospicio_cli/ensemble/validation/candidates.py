@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 from prospicio_cli.ensemble.fitting.applying import combine
 from prospicio_cli.ensemble.fitting.fitter import Fitter
+from prospicio_cli.ensemble.fitting.held_out import weights_used
 from prospicio_cli.ensemble.fitting.recipe import Recipe
 from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
@@ -13,8 +15,14 @@ from prospicio_cli.settings.validation import Setting
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.scores.cells import Cells
 
-# For each subset of a trial's checking sample, by label: predictions (n_outputs, n_rows).
-Combined = dict[str | None, Floats]
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    blend: Floats  # (n_outputs, n_rows)
+    weights: dict[str, float] | None = None  # What each member counted for, if that is known.
+
+
+Combined = dict[str | None, Answer]  # For each subset of a trial's checking sample, by label.
 
 
 class Candidate(Protocol):
@@ -41,11 +49,19 @@ class MethodCandidate:
         return Fitter(self.recipe, subset, Cells(subset.data, auto=self.recipe.training.auto_cells))
 
     def predict(self, trials: Sequence[Trial]) -> Iterator[Combined]:
+        @lru_cache(maxsize=1)
+        def fitters(sample: Sample) -> dict[str | None, Fitter]:
+            return {subset.label: self.fitter(subset) for subset in sample.subsets}
+
         for trial in trials:
             combined: Combined = {}
-            for known, new in paired_subsets(trial.fitting(), trial.checking()):
-                fitter = self.fitter(known)
-                if fitter.cells.whole.admitted.any():
-                    (fitted,) = fitter.fit([fitter.cells.whole])
-                    combined[new.label] = combine(fitted.combiner, new.data)
+            sample, split = trial.turn or (trial.fitting, None)
+            for new in trial.checking().subsets:
+                if (fitter := fitters(sample()).get(new.label)) is None:
+                    continue
+                fitter, side = fitter.before(split) if split else (fitter, fitter.cells.whole)
+                if side.admitted.any():
+                    combiner = fitter.fit([side])[0].combiner
+                    weights = weights_used(combiner, new.data, slice(None))
+                    combined[new.label] = Answer(combine(combiner, new.data), weights)
             yield combined

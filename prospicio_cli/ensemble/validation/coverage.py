@@ -50,8 +50,8 @@ def held_out_coverage(
                 merged_splits(folds, fit.options.gap or 0, _MOST_TURNS) if folds else ()
             ):
                 assert folds is not None
-                known, new = (outcomes.take(folds.rows(side)) for side in (train, test))
-                yield KeptErrors.of(known, kept.members, None), new
+                known = outcomes.take(folds.rows_known(train, int(test.argmax())))
+                yield KeptErrors.of(known, kept.members, None), outcomes.take(folds.rows(test))
 
     return _summed(checks(), level)
 

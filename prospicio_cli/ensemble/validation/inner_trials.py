@@ -8,7 +8,7 @@ import numpy as np
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
 from prospicio_cli.ensemble.validation.splitter import Splitter
 from prospicio_cli.stats.arrays import Bools
-from prospicio_cli.stats.folds.folds import make_splits, merged_splits
+from prospicio_cli.stats.folds.folds import Split, make_splits, merged_splits
 
 # More unordered folds than this are held out several at a time, or K folds would cost K^2 fits.
 MOST_INNER_TRIALS = 10
@@ -34,13 +34,21 @@ def inner_trials(
             rows[folds.rows(chosen)]
         )
 
+    def known_for(split: Split) -> Callable[[], Sample]:
+        return lambda: (
+            side().take(rows[folds.rows_known(split.train, split.test)]).as_known_at(split.test)
+        )
+
     digests = b"".join(hashlib.sha256(rows[own].data).digest() for own in folds.rows_by_fold())
     of_fold = np.frombuffer(digests, np.uint8).reshape(len(folds.labels), -1)
     trials: dict[Hashable, Trial] = {}
-    for train, test in merged_splits(
-        folds, splitter.gap, None if folds.ordered else MOST_INNER_TRIALS
-    ):
+    in_time = {s.test: s for s in make_splits(folds, gap=splitter.gap)} if folds.ordered else {}
+    for train, test in merged_splits(folds, splitter.gap, None if in_time else MOST_INNER_TRIALS):
         key = origin, *(hashlib.sha256(of_fold[one].data).digest() for one in (train, test))
-        label = f"{prefix}fold {folds.labels[test.argmax()]}"
-        trials[key] = Trial(label, taking(train), taking(test))
+        label, split = (
+            f"{prefix}fold {folds.labels[test.argmax()]}",
+            in_time.get(int(test.argmax())),
+        )
+        fitting = known_for(split) if split else taking(train)
+        trials[key] = Trial(label, fitting, taking(test), (side, split) if split else None)
     return trials

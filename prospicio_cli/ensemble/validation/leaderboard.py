@@ -1,7 +1,8 @@
 """Scores members, and an ensemble beside them, in any metric."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,9 +11,12 @@ from prospicio_cli.ensemble.validation.coverage import Coverage
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import Floats, any_along
+from prospicio_cli.stats.base.mixtures import with_gaps_filled
+from prospicio_cli.stats.base.predictions import find_gaps
 from prospicio_cli.stats.comparison.differences import CONFIDENCE, critical_t
 from prospicio_cli.stats.comparison.entries import Result, ScoredEntries
+from prospicio_cli.stats.comparison.relative_skill import relative_skill
 from prospicio_cli.stats.comparison.scores import PairedErrors, pooled_metric
 from prospicio_cli.stats.scores.metrics import Metric
 
@@ -78,7 +82,12 @@ def score_boards(
             where = "on these rows" if lacking == [None] else f"for {listed(lacking)}"
             journal.warn(f"The metric {metric.name} is not defined {where}, so it is left empty.")
     if few := [
-        b for b in boards if b.errors_by != "row" and b.n_units < _FEW_UNITS and b.scores[1:]
+        b
+        for b in boards
+        if b.errors_by != "row"
+        and b.n_units < _FEW_UNITS
+        and b.scores[1:]
+        and not b.metric.is_relative
     ]:
         least = min(board.n_units for board in few)
         journal.note(
@@ -96,18 +105,47 @@ def _board(
 
     found = _of_everyone(entries, alone)
     values = {name: value for name, (value, _) in found.items()}
-    ranked = sorted(found, key=lambda name: (-metric.merit(values[name]), name))
-    baseline = baseline or (ENSEMBLE if ENSEMBLE in found else ranked[0])
-    is_defined = not np.isnan(values.get(baseline, np.nan))
-    paired = _against(baseline, entries, metric, values, seed) if is_defined else {}
+    standing = values
+    if metric.is_relative:
+        values = standing = _relative(entries)
+    elif metric.direction and len({rows for _, rows in found.values()}) > 1:
+        standing = {
+            name: value for name, (value, _) in _of_everyone(_filled(entries), alone).items()
+        }
+    ranked = sorted(found, key=lambda name: (-metric.merit(standing[name]), name))
+    baseline, paired = baseline or (ENSEMBLE if ENSEMBLE in found else ranked[0]), {}
+    if metric.is_relative:
+        values = {name: own / standing.get(baseline, np.nan) for name, own in standing.items()}
+        paired = {name: (own - 1, np.nan) for name, own in values.items()}
+    elif not np.isnan(values.get(baseline, np.nan)):
+        paired = _against(baseline, entries, metric, values, seed)
     return Board(
         label=label,
         metric=metric,
         baseline=baseline,
         errors_by=entries.dependence.description,
         n_units=round(entries.dependence.units.size),
-        scores=[Score(name, *found[name], *paired.get(name, (np.nan, np.nan))) for name in ranked],
+        scores=[
+            Score(name, values[name], found[name][1], *paired.get(name, (np.nan, np.nan)))
+            for name in ranked
+        ],
     )
+
+
+def _relative(entries: ScoredEntries) -> dict[str, float]:
+    names = [_shown(entries, member) for member in entries.members]
+    losses = np.hstack([own for _, own in entries.losses(entries.members)])
+    if entries.blend is not None:
+        names, losses = [*names, ENSEMBLE], np.vstack([losses, entries.ensemble_losses])
+    is_scored = any_along(~np.isnan(losses), 1)
+    skills = relative_skill(losses[is_scored], entries.weights).tolist()
+    return dict(zip(compress(names, is_scored), skills, strict=True))
+
+
+def _filled(entries: ScoredEntries) -> ScoredEntries:
+    """For ranking. A member must not lead just because it predicts only the easy rows."""
+    gaps = find_gaps(entries.data.values, len(entries.counted))
+    return entries if gaps is None else replace(entries, data=with_gaps_filled(entries.data, gaps))
 
 
 def _against(

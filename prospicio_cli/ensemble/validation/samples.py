@@ -7,7 +7,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.stats.arrays import Ints
-from prospicio_cli.stats.folds.folds import Folds
+from prospicio_cli.stats.folds.folds import Folds, Split
 from prospicio_cli.stats.folds.making import RowSplit
 
 
@@ -38,8 +38,19 @@ class Sample:
             self, subsets=list(map(refolded, self.subsets)), folds=folds, origin=object()
         )
 
+    def as_known_at(self, moment: int) -> "Sample":
+        if not any(subset.data.revisions for subset in self.subsets):
+            return self
+        subsets = [replace(one, data=one.data.as_known_at(moment)) for one in self.subsets]
+        return replace(self, subsets=subsets, origin=object())
+
     def trial(self, split: RowSplit) -> "Trial":
-        return Trial(split.label, lambda: self.take(split.train), lambda: self.take(split.test))
+        def fitting() -> Sample:
+            known = self.take(split.train)
+            return known if split.in_time is None else known.as_known_at(split.in_time.test)
+
+        turn = (lambda: self, split.in_time) if split.in_time else None
+        return Trial(split.label, fitting, lambda: self.take(split.test), turn)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,3 +60,5 @@ class Trial:
     label: str
     fitting: Callable[[], Sample]
     checking: Callable[[], Sample]
+    # The sample of which it is one time fold, if any. Such trials can share their work.
+    turn: tuple[Callable[[], Sample], Split] | None = None

@@ -1,7 +1,7 @@
 """The seven schemes, as arrangements of three steps: split rows, run members, make a trial."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -84,7 +84,12 @@ def plan_on_predictions(
     """Schemes B, C, F and G."""
     if scheme == "meta-holdout":
         fitting, checking = splitter.shares(oof.rows, asked.fractions or DEFAULT_FRACTIONS[scheme])
-        return TrialPlan([oof.trial(RowSplit(label="part 2", train=fitting, test=checking))], oof)
+        trial = oof.trial(RowSplit(label="part 2", train=fitting, test=checking))
+        if (given := splitter.folds) and given.known_from is not None:
+            moment = int(given.of_row[checking].min())
+            known = fitting[given.known_from[fitting] <= moment]
+            trial = replace(trial, fitting=lambda: oof.take(known).as_known_at(moment))
+        return TrialPlan([trial], oof)
     folds = oof.folds or splitter.new_folds(oof.rows, asked.outer_folds, stream=0)
     oof = oof if oof.folds else oof.with_folds(folds)
     splits = _from_first_chunk(splitter.splits(folds, oof.rows), folds, oof.rows, asked)

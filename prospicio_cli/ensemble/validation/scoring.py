@@ -30,6 +30,7 @@ class Checked:
     rows: Ints
     totals: Floats  # (n_candidates,): their weighted losses, summed.
     candidates: list[HeldOutRows]
+    answers: Sequence[Combined]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,8 @@ class Checker:
         """The candidates go through the trials in step, and share one copy of each sample."""
         latest = lru_cache(maxsize=2)(call)
         trials = [
-            Trial(t.label, partial(latest, t.fitting), partial(latest, t.checking)) for t in trials
+            replace(t, fitting=partial(latest, t.fitting), checking=partial(latest, t.checking))
+            for t in trials
         ]
         combined = zip(*(candidate.predict(trials) for candidate in self.candidates), strict=True)
         return map(self._score, trials, combined)
@@ -53,10 +55,14 @@ class Checker:
         """For each sample, the candidate that cross-validates best in it; the first on a tie."""
         if len(self.candidates) == 1:
             return [0] * len(samples)
-        latest, distinct, keys = lru_cache(maxsize=1)(call), dict[Hashable, Trial](), []
-        for label, sample in samples:
+        latest, distinct, keys = (
+            lru_cache(maxsize=1)(call),
+            dict[Hashable, Trial](),
+            list[list[Hashable]](),
+        )
+        for label, sample in reversed(samples):  # The last may hold the trials of all the others.
             inner = inner_trials(self.splitter, partial(latest, sample), f"{label}, inner ")
-            keys.append(list(inner))
+            keys.insert(0, list(inner))
             distinct |= {key: trial for key, trial in inner.items() if key not in distinct}
         losses = {}
         for key, check in zip(distinct, self.check(list(distinct.values())), strict=True):
@@ -78,7 +84,7 @@ class Checker:
             side, at = fitter.cells.whole, np.searchsorted(checking.rows, new.rows)
             (own_losses,) = member_losses(known.data, [side.admitted])
             referee = Referee(fitter, side, own_losses)
-            blends = np.stack([one[new.label] for one in combined])
+            blends = np.stack([one[new.label].blend for one in combined])
             shown = np.repeat(data.present & referee.knows[:, None], data.width, axis=0)
             predictions[:, new.outputs][..., at] = np.where(shown, blends, np.nan)
             scorable = referee.knows
@@ -96,4 +102,4 @@ class Checker:
                     axis=1
                 )
         candidates = [replace(scored, blend=own) for own in predictions]
-        return Checked(rows=checking.rows, totals=totals, candidates=candidates)
+        return Checked(rows=checking.rows, totals=totals, candidates=candidates, answers=combined)

@@ -1,5 +1,6 @@
 """Runs a study's trials, gathers what they found, and fits the winner on all rows."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -62,8 +63,12 @@ def validate_ensemble(
         *chosen, winner = checker.choose([*sides, ("final", lambda: study.plan.final)], advance)
     whole, totals = study.checked.data, np.zeros(len(candidates))
     held_out, variables = HeldOutRows.blank(whole), slice(0, len(whole.variables))
+    by_time = defaultdict[str, dict[str, dict[str, float]]](dict)
     with journal.progress("Checking") as advance:
-        for trial, pick in zip(checker.check(trials), chosen, strict=True):
+        for asked, trial, pick in zip(trials, checker.check(trials), chosen, strict=True):
+            for label, answer in trial.answers[pick].items():
+                if asked.turn and answer.weights and whole.folds:
+                    by_time[label or ""][whole.folds.labels[asked.turn[1].test]] = answer.weights
             totals += trial.totals
             at = np.searchsorted(study.checked_rows, trial.rows)
             held_out.include(trial.candidates[pick], variables, at)
@@ -73,7 +78,7 @@ def validate_ensemble(
     members = {member for subset in study.plan.final.subsets for member in subset.data.members}
     folds = study.splitter.folds if study.scheme == "period" else None
     entries = held_out.entries(whole, members, folds.of_row[study.checked_rows] if folds else None)
-    check = check_held_out(entries, study.checked, base.recipe)
+    check = replace(check_held_out(entries, study.checked, base.recipe), by_time=by_time)
     losses = (totals / entries.weights.sum()).tolist()
     findings = Findings(
         scheme=study.scheme,

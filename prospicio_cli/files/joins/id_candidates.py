@@ -9,9 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prospicio_cli.files.joins.ids import loosely
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import (
     FOLD_ROLES,
     ID_NAME,
@@ -23,11 +21,12 @@ from prospicio_cli.files.roles.roles import (
     named_for,
 )
 from prospicio_cli.files.tables import arrow
-from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.arrow import Column, loosely
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.spellings import NUMBER
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.settings.reading import Layout
 
 _FRACTION = re.compile(r"[-+]?(\d*[.,]\d*[1-9]\d*|[\d.,]+e[-+]?\d+)", re.IGNORECASE)

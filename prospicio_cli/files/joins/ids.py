@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.roles.hubs import is_hub
 from prospicio_cli.files.tables import arrow
-from prospicio_cli.files.tables.arrow import Column
+from prospicio_cli.files.tables.arrow import Column, loosely
 from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Ints
@@ -78,11 +77,7 @@ def read_ids(frame: Frame, columns: dict[str, str]) -> Ids | None:
     for name, column in columns.items():
         frame.require_plain(column)
         part = frame.raw[column]
-        if part.type == pa.string():
-            part = arrow.as_text(part)
-            # A hub's id may lack a horizon, which each team spells in its own way.
-            part = arrow.with_gaps_empty(part) if is_hub(frame.source) else part
-        parts[name] = part
+        parts[name] = arrow.as_text(part) if part.type == pa.string() else part
     if not parts:
         return None
     blank = reduce(np.logical_and, map(arrow.is_blank, parts.values()))
@@ -165,7 +160,7 @@ def require_unique(
     if (lines := first_repeat(codes, int(codes.max(initial=0)) + 1)) is not None:
         raise InputError(
             f"{frame.source.name} has {keys.describe(lines[0])} twice: it is repeated{whose}, in "
-            f"data rows {frame.rows[lines[0]] + 1} and {frame.rows[lines[1]] + 1}.",
+            f"{frame.source.row_names(*frame.rows[list(lines)].tolist())}.",
             fix=fix
             or f"Name every column of the id with {option('id')}, choose rows with "
             f"{option('where')}, or declare repeated folds with {option('folds_per_repeat')}.",
@@ -191,16 +186,6 @@ def id_order(keys: Ids) -> Ints:
     table = pa.Table.from_arrays(texts, [str(position) for position in range(len(texts))])
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
     return arrow.to_numpy(order, np.uint64).astype(np.intp)
-
-
-def loosely(ids: Column) -> Column:
-    """As text, less what saving a file may change: leading zeros, a final .0 and letter case."""
-    if pa.types.is_nested(ids.type):
-        return arrow.from_texts([""] * len(ids))
-    text = arrow.as_text(ids)
-    if pa.types.is_integer(ids.type):
-        return text
-    return pc.replace_substring_regex(pc.utf8_lower(text), r"^0*(\d+?)(\.0+)?$", r"\1")
 
 
 def refuse_respelt_ids(ours: tuple[str, Ids], theirs: tuple[str, Ids]) -> None:

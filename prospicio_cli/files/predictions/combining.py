@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,13 +14,13 @@ from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.predictions.new_rows import Expected, NewRowReader, NewRows
-from prospicio_cli.files.roles.hubs import OUTPUT_TYPE
+from prospicio_cli.files.roles.hubs.columns import OUTPUT_TYPE
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.parallel import stream_map
@@ -51,7 +51,9 @@ def new_inputs(
     held: Mapping[str, Source] | None = None,
 ) -> Inputs:
     """Of a hub's files, the same kind of rows is read as when fitting."""
-    output_types = dict(record.reading.where).get(OUTPUT_TYPE, ("quantile",))
+    output_types = dict(record.reading.where).get(OUTPUT_TYPE, ())
+    if record.reading.missing == "rescale" and not (reading.missing or record.is_regression):
+        reading = replace(reading, missing="rescale")
     return Inputs(
         reading, journal, fitted_members=record.members, output_types=output_types, held=held
     )
@@ -62,7 +64,10 @@ class Combining:
         """carry: add to the ids those other columns of a long file that the id determines."""
         ensemble, reading = output.ensemble, inputs.reading
         record, self._output, self._inputs = ensemble.record, output, inputs
-        self._predictor = Predictor(ensemble, reading.missing, inputs.journal)
+        # Unless it was asked for, a fit that cannot rescale is only refused where there are gaps.
+        missing = reading.missing if ensemble.has_shares else inputs.missing_asked
+        self._predictor = Predictor(ensemble, missing, inputs.journal)
+        self._rescales = missing == "rescale"
         self._coding = ensemble.coding
         only_with(option("by"), reading.layout.by, "a fit made with it", bool(record.groups))
         needed = "the weights of an hstack fit"
@@ -79,6 +84,7 @@ class Combining:
             picker=MemberPicker(record.reading.use, record.reading.drop),
             some_removed=record.lacks_members,
             takes_any_member=ensemble.method.learns is None,
+            takes_newcomers=self._rescales and not record.lacks_members,
         )
         self.reader = NewRowReader(expected, inputs, carry=carry)
         self.n_kept = self.n_left_out = 0
@@ -87,7 +93,8 @@ class Combining:
         """The sink may be stopped and called again, so it must keep nothing until the end."""
         every = self._output.ensemble.record.members
         try:
-            sink(self._batches(self._predictor.needed if self.reader.streams else every))
+            needs_all = self._rescales or not self.reader.streams
+            sink(self._batches(every if needs_all else self._predictor.needed))
         except MustReadAllMembersError:
             sink(self._batches(every))
 

@@ -1,7 +1,7 @@
 """Settles the gaps in predictions that are to be fitted on, within each subset."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,40 +13,59 @@ from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Missing
 from prospicio_cli.stats.arrays import Bools, any_along
+from prospicio_cli.stats.base.mixtures import with_gaps_filled
 from prospicio_cli.stats.base.predictions import Predictions, find_gaps, find_predicted
 
 
+@dataclass(frozen=True, kw_only=True)
+class GapRules:
+    missing: Missing | None
+    awaits_outcomes: bool  # Whether a row without a target is one whose outcome is yet to come.
+    fewest_members: int
+
+
 def complete_subsets(
-    read: PredictionsAsRead,
-    missing: Missing | None,
-    cells: Bools | None,
-    journal: Journal,
-    fewest_members: int,
+    read: PredictionsAsRead, rules: GapRules, cells: Bools | None, journal: Journal
 ) -> Iterator[Subset]:
     """cells: (n_variables, n_folds); gaps in the cells that it does not admit do not matter."""
     if read.by is not None and (loose := read.by[0] < 0).any():
         loose &= any_along(find_predicted(read.data.values, 1), 0)
         what = f"value of {read.layout.by!r}"
-        refuse_gaps(loose, what, read.matrix.place, missing, is_label=True)
+        refuse_gaps(loose, what, read.matrix.place, rules.missing, is_label=True)
         report_left_out(int(loose.sum()), f"a {what}", journal)
     for subset in read.subsets():
         if subset.label is not None and np.isnan(subset.data.values).all():
             journal.warn(f"No member predicts group {subset.label!r}, so it is left out.")
         else:
             own = None if cells is None else cells[subset.variables]
-            subset = _completed(read, subset, missing, own, journal)
-            _require_enough(read, subset, fewest_members)
-            yield subset if subset.data.present.all() else _without_absent(subset)
+            subset = _completed(read, subset, rules, own, journal)
+            if rules.awaits_outcomes and subset.where and np.isnan(subset.data.truth).all():
+                continue
+            _require_enough(read, subset, rules.fewest_members)
+            subset = subset if subset.data.present.all() else _without_absent(subset)
+            gaps = (
+                find_gaps(subset.data.values, len(subset.data.variables))
+                if rules.missing == "rescale"
+                else None
+            )
+            yield (
+                subset
+                if gaps is None
+                else replace(subset, data=with_gaps_filled(subset.data, gaps))
+            )
 
 
 def _completed(
     read: PredictionsAsRead,
     subset: Subset,
-    missing: Missing | None,
+    rules: GapRules,
     cells: Bools | None,
     journal: Journal,
 ) -> Subset:
-    data = subset.data
+    data, missing = subset.data, rules.missing
+    if rules.awaits_outcomes and (awaited := np.isnan(data.truth)).any():
+        report_left_out(int(awaited.any(axis=0).sum()), "a known outcome", journal, subset.where)
+        subset = replace(subset, data=(data := replace(data, present=data.present & ~awaited)))
     counts = data.present.copy()  # The entries whose gaps matter.
     if cells is not None and data.folds:
         counts &= cells.take(data.folds.of_row, axis=1) | (data.folds.of_row < 0)
@@ -87,6 +106,12 @@ def _predicted(
     elif missing == "drop-rows":
         present &= ~(lacking := any_along(faulty, (0, 1)))
         report_left_out(int(lacking.sum()), "a member's prediction", journal, where)
+    elif missing == "rescale":
+        kept &= (~gaps & present[:, None]).any(axis=(0, 2)) | ~present.any()
+        if not kept.all():
+            names = listed(np.array(data.members)[~kept])
+            journal.warn(f"Left out for lack of predictions with known outcomes{where}: {names}.")
+        return present, kept
     elif faulty.any():
         everywhere = np.zeros((len(read.data.variables), kept.size, read.data.n_rows), dtype=bool)
         everywhere[subset.variables][..., subset.rows] = faulty
@@ -94,8 +119,8 @@ def _predicted(
         raise InputError(
             f"{read.matrix.first_gap(everywhere)}: no prediction "
             f"({counted(int(faulty.any(axis=(0, 1)).sum()), 'such row')}).",
-            fix=f"Predict these rows, or pass {option('missing', 'drop-rows')} or "
-            f"{option('missing', 'drop-members')}.{several}",
+            fix=f"Predict these rows, or pass {option('missing', 'drop-rows')}, "
+            f"{option('missing', 'drop-members')} or {option('missing', 'rescale')}.{several}",
         )
     if not kept.all():
         names = listed(np.array(data.members)[~kept])
@@ -127,8 +152,8 @@ def _absences(
         yield "row count", np.isnan(data.row_counts), of_row
     if data.row_weights is not None:
         yield "row weight", np.isnan(data.row_weights), of_row
-    if data.response.is_log_density and data.members and np.isneginf(data.values[:, 0]).any():
-        impossible = ~any_along(~np.isneginf(data.values), 1)
+    if data.response.is_log_density and data.members and not (data.values[:, 0] > -np.inf).all():
+        impossible = ~any_along(data.values > -np.inf, 1)
         yield "density above zero under any member", impossible, of_row
     for covariate in data.covariates:
         what = "covariate" if covariate.labels is None else "level"

@@ -55,7 +55,7 @@ class Matrix:
             line = self.rows.files[slot.file].line_of(row)
             if line is not None and slot.output == wanted:
                 data_row = file.locate(slot.series, file.frame, line)
-                parts += [] if data_row is None else [f"data row {data_row + 1}"]
+                parts += [] if data_row is None else [file.frame.source.row_name(data_row)]
             if self.rows.keys is not None:
                 parts.append(self.rows.describe(row))
         return f"{file.frame.source.name}: {', '.join(parts)}"

@@ -8,11 +8,11 @@ import numpy as np
 from prospicio_cli.ensemble.fitting.predictor import NewPredictions
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.finding_ids import find_shared_ids
-from prospicio_cli.files.joins.ids import Ids, read_ids
+from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.joins.merging import role_labels
-from prospicio_cli.files.joins.repeat_watch import RepeatWatch
 from prospicio_cli.files.joins.rows import written_ids
 from prospicio_cli.files.joins.side_files import attach_covariates
+from prospicio_cli.files.predictions.checks.partial import with_whole_forecasts
 from prospicio_cli.files.predictions.checks.values import check_predictions
 from prospicio_cli.files.predictions.layouts.alignment import align
 from prospicio_cli.files.predictions.layouts.pivot import Pivot
@@ -22,10 +22,10 @@ from prospicio_cli.files.predictions.layouts.plans import (
     Series,
     plan_file,
     tails,
-    wide_file,
     with_distinct_members,
 )
 from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
+from prospicio_cli.files.predictions.layouts.wide_batches import wide_batches
 from prospicio_cli.files.predictions.long_output import carried_columns
 from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
 from prospicio_cli.files.predictions.placement import (
@@ -38,7 +38,6 @@ from prospicio_cli.files.predictions.placement import (
 from prospicio_cli.files.predictions.quantiles import place_levels, uncross, warn_of_crossing
 from prospicio_cli.files.predictions.reader import report_roles
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import (
     COVARIATE_ROLES,
     ID_NAME,
@@ -46,17 +45,17 @@ from prospicio_cli.files.roles.roles import (
     Roles,
     assign_roles,
 )
-from prospicio_cli.files.tables.frames import Request, join_frames
+from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.covariates import read_covariates
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.settings.reading import Layout
 from prospicio_cli.stats.arrays import Bools
 from prospicio_cli.stats.base.covariates import Covariates
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
-from prospicio_cli.stats.base.sketch import Hashes
 from prospicio_cli.stats.hstack.coding import Coding
 
 
@@ -80,10 +79,10 @@ class NewRows(NewPredictions):
         )
 
 
-def _absent(members: Collection[str], source: Source) -> InputError:
+def _absent(members: Collection[str], source: Source, offered: Collection[str] = ()) -> InputError:
+    has = f"the members {listed(offered)}" if offered else f"the columns {listed(source.columns)}"
     return InputError(
-        f"The fit needs {listed(members)}, which the predictions lack; {source.name} has the "
-        f"columns {listed(source.columns)}.",
+        f"The fit needs {listed(members)}, which the predictions lack; {source.name} has {has}.",
         fix="Give each as a column, or a file as NAME=PATH. "
         f"{option('missing', 'rescale')} does without them.",
     )
@@ -104,6 +103,7 @@ class Expected:
     picker: MemberPicker = field(default_factory=lambda: MemberPicker((), ()))
     some_removed: bool = False  # By their scores or gaps, so that their names are not known.
     takes_any_member: bool = False  # As a mean would, which learns nothing of its members.
+    takes_newcomers: bool = False  # Whether members of a long table that it lacks are read too.
 
 
 class NewRowReader:
@@ -182,17 +182,8 @@ class NewRowReader:
             self._picker.require_some_picked(bool(self._pivot.series))
             yield from (self._assemble([file], members) for file in self._pivot.files())
         else:
-            yield from self._wide_batches(plans[0], members)
-
-    def _wide_batches(self, plan: FilePlan, members: Collection[str]) -> Iterator[NewRows]:
-        watch = RepeatWatch() if plan.roles.of("id") else None
-        for frame in self._request(plan).frames():
-            rows = self._assemble([wide_file(plan, frame)], members)
-            if watch:
-                watch.add(rows.ids)
-            yield rows
-        if watch and (suspects := watch.suspects()).size:
-            self._name_repeated_id(plan, suspects)
+            files = wide_batches(plans[0], self._request(plans[0]), self.inputs.journal)
+            yield from (self._assemble([file], members) for file in files)
 
     def _narrowed(self, plan: FilePlan, members: Collection[str]) -> FilePlan:
         if plan.shape != "wide":
@@ -232,7 +223,17 @@ class NewRowReader:
         rows = align(files, self.inputs.journal, whole=not self.streams)
         ours = [replace(file, series=self._known_series(file)) for file in files]
         if not any(file.series for file in ours):
-            raise _absent(members, files[0].frame.source)
+            offered = dict.fromkeys(s.member for f in files if f.plan.is_long for s in f.series)
+            raise _absent(members, files[0].frame.source, offered)
+        if self.fit.takes_newcomers:
+            ours = [
+                replace(own, series=[*own.series, *self._new_series(file)])
+                for own, file in zip(ours, files, strict=True)
+            ]
+            in_long = (
+                series.member for file in ours if file.plan.is_long for series in file.series
+            )
+            members = tuple(dict.fromkeys([*members, *in_long]))
         placement = self._place(ours)
         slots = [
             s for s in placement.slots if s.member in members and s.output in placement.outputs
@@ -244,6 +245,8 @@ class NewRowReader:
             report_roles(
                 rows.files, placement.members, self.inputs.journal, " with weight" * only_weighted
             )
+        if self.inputs.reading.missing == "rescale":
+            matrix = with_whole_forecasts(matrix, self.response, self.inputs.journal)
         check_predictions(matrix, self.response)
         if self.response.is_quantile:
             crossed = [name for name in uncross(matrix) if name not in self._crossed]
@@ -263,8 +266,15 @@ class NewRowReader:
             if s.member in self._known or (is_wide and s.whole_name in self._known)
         ]
         if file.plan.is_long:
-            self._report_unknown({one.member for one in respelt} - self._known)
+            unknown = {one.member for one in respelt} - self._known
+            self._report_unknown(unknown - {one.member for one in self._new_series(file)})
         return known
+
+    def _new_series(self, file: PredictionFile) -> list[Series]:
+        if not (self.fit.takes_newcomers and file.plan.is_long):
+            return []
+        unknown = (one for one in file.series if self._member(one.member) not in self._known)
+        return [one for one in unknown if self.fit.picker.picks(one.member)]
 
     def _new_rows(self, matrix: Matrix) -> NewRows:
         fit, rows = self.fit, matrix.rows
@@ -313,11 +323,3 @@ class NewRowReader:
                 fix=f"Name them as when fitting, or with {option('classes', form='LABEL=COLUMN')}.",
             )
         return replace(classes, outputs=fit.classes)
-
-    def _name_repeated_id(self, plan: FilePlan, suspects: Hashes) -> None:
-        """Reads the ids that share a hash again, as a whole table, which refuses true repeats."""
-        kept = []
-        for frame in self._request(plan).frames():
-            keys = read_ids(frame, plan.roles.of("id"))
-            kept.append(frame.keep(np.isin(keys.hashes(), suspects)) if keys else frame)
-        align([wide_file(plan, join_frames(kept))], self.inputs.journal)

@@ -1,6 +1,5 @@
 """Quantile forecasts: their levels, and their order."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +10,7 @@ from prospicio_cli.files.predictions.matrix import Matrix
 from prospicio_cli.files.predictions.placement import PlacedSeries, Placement, checked_placement
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
-
-_LEVEL = re.compile(r"[^\d.,]*(\d*[.,]\d+(e-\d+)?|\d+e-\d+)")
+from prospicio_cli.stats.base.labels import level_named
 
 
 def place_levels(files: Sequence[PredictionFile]) -> Placement:
@@ -20,10 +18,7 @@ def place_levels(files: Sequence[PredictionFile]) -> Placement:
     slots = []
     for position, file in enumerate(files):
         for series in file.series:
-            match = _LEVEL.fullmatch(series.tail or "")
-            # Levels that were float32, or made by adding 0.05 again and again, end in stray digits.
-            level = round(float(match[1].replace(",", ".")), 7) if match else 0
-            if not 0 < level < 1:
+            if (level := level_named(series.tail or "")) is None:
                 raise InputError(
                     f"{file.frame.source.name}: {series.tail or series.column!r} names no "
                     "quantile level between 0 and 1.",

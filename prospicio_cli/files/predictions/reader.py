@@ -1,6 +1,7 @@
 """The one reader: any layout of prediction files, as one table of members' predictions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,12 +31,14 @@ from prospicio_cli.files.predictions.layouts.plans import (
 )
 from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
 from prospicio_cli.files.predictions.responses import observe, observe_lpd
+from prospicio_cli.files.roles.hubs.columns import HUB_TARGET
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import FOLD_ROLES, ROLES, USUAL_NAMES, WEIGHT_ROLES, Roles
-from prospicio_cli.files.tables.arrow import TOLERANCE
+from prospicio_cli.files.tables.arrow import TOLERANCE, encode, take
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.memory import release_memory
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.values.arrivals import Arrivals
 from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.covariates import read_covariates
 from prospicio_cli.files.values.dates import describe_time_order
@@ -45,11 +48,16 @@ from prospicio_cli.files.values.folds import (
     fold_positions,
     read_folds,
 )
+from prospicio_cli.files.values.hub_outcomes import (
+    read_hub_outcomes,
+    require_outcome_for_each_target,
+)
 from prospicio_cli.files.values.responses import describe_response
 from prospicio_cli.files.values.targets import Targets, targets_in_predictions, truth_responses
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.settings.reading import InputOptions, Layout
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
@@ -60,11 +68,13 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
     """Predictions with their targets. fitted: an ensemble that they are to be scored under."""
     reading, journal = inputs.with_recorded(), inputs.journal
     find_shared_ids(inputs, [inputs.truth, inputs.folds, inputs.covariates])
-    truth_roles = side_roles(inputs.truth, reading) if inputs.truth else None
+    outcomes = read_hub_outcomes(inputs) if inputs.hub and inputs.truth else None
+    truth_source = outcomes.latest if outcomes else inputs.truth
+    truth_roles = side_roles(truth_source, reading) if truth_source else None
     files = _read_files(inputs, truth_roles)
     release_memory()
     rows = align(files, journal, _repeat_of(reading) if reading.folds_per_repeat else None)
-    truth, targets, spare = _find_targets(inputs, truth_roles, files, rows)
+    truth, targets, spare = _find_targets(inputs, truth_source, truth_roles, files, rows)
     repeats = join_fold_file(inputs, rows)
     if repeats[1:]:  # As in the table that `oof` writes from such folds.
         journal.note(f"{repeats[0].frame.source.name}: the first repeat gives the folds.")
@@ -82,6 +92,21 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
     journal.note(describe_response(observed.response, observed.classes, reading))
     if folds and folds.ordered:
         journal.note(describe_time_order(folds.labels))
+    only_with(
+        option("known_at"),
+        reading.layout.known_at,
+        option("time_fold"),
+        bool(folds and folds.ordered),
+    )
+    revisions = None
+    if folds and folds.ordered and (inputs.hub or reading.layout.known_at):
+        arrivals = Arrivals(folds, rows, joined, inputs)
+        if outcomes and targets:
+            classes = observed.classes if observed.response.has_classes else ()
+            revisions = arrivals.revisions(
+                outcomes, *targets.columns[targets.variables[0]][0], classes
+            )
+        folds = arrivals.folds(revisions)
     roles, known_labels = [one.roles for one in joined], list(fitted.combiners if fitted else ())
     layout = layout_used(roles, reading.layout)
     weights, counts = (_weights(rows, joined, role) for role in WEIGHT_ROLES)
@@ -98,6 +123,7 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
         folds=folds,
         groups=groups[0] if groups else None,
         origins=_origins(rows, layout),
+        revisions=revisions,
         covariates=read_covariates(rows, joined, reading.layout, fitted.coding if fitted else None),
     )
     read = PredictionsAsRead(
@@ -114,26 +140,51 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
         fold_source=fold_files[0].frame.source.name if fold_files else "",
     )
     vouched = {*reading.use, *(fitted.record.members if fitted else ())}
-    if len(data.members) == 1:  # There is nothing else that it could be.
+    if len(data.members) == 1 or inputs.hub:  # There is nothing else that they could be.
         vouched.update(data.members)
+    if inputs.hub:
+        reading = replace(reading, use=data.members)  # Their zeros are forecasts too.
+        _warn_of_pooled_targets(read, journal)
     check_training(read, reading, vouched, journal)
     release_memory()
     return read
 
 
 def _find_targets(
-    inputs: Inputs, truth_roles: Roles | None, files: Sequence[PredictionFile], rows: Rows
+    inputs: Inputs,
+    source: Source | None,
+    truth_roles: Roles | None,
+    files: Sequence[PredictionFile],
+    rows: Rows,
 ) -> tuple[list[JoinedFile], Targets | None, list[str]]:
     """The truth file if there is one, the targets, and other responses that were not asked for."""
-    if inputs.truth is None or truth_roles is None:
+    if source is None or truth_roles is None:
         targets = None if inputs.reading.lpd else targets_in_predictions(rows)
         return [], targets, _spare_responses(files)
-    is_member = any(inputs.truth.path.samefile(source.path) for source in inputs.predictions)
-    roles = truth_responses(inputs.truth, truth_roles, tails(files), is_member)
-    truth = read_side_file(inputs.truth, roles, inputs, rows)
+    if inputs.hub:
+        require_outcome_for_each_target(rows, source)
+    is_member = any(source.path.samefile(one.path) for one in inputs.predictions)
+    roles = truth_responses(source, truth_roles, tails(files), is_member)
+    truth = read_side_file(source, roles, inputs, rows)
     refuse_reordered_truth(truth, files[0], inputs.reading)
     targets = Targets(rows, {name: [(truth, c)] for name, c in roles.of("target").items()})
     return [truth], targets, [c for c in roles.free if c.casefold() not in USUAL_NAMES["value"]]
+
+
+def _warn_of_pooled_targets(read: PredictionsAsRead, journal: Journal) -> None:
+    keys = read.matrix.rows.keys
+    if (
+        keys is None
+        or HUB_TARGET not in keys.parts
+        or HUB_TARGET in (read.layout.by, read.layout.score_by)
+    ):
+        return
+    known = np.flatnonzero(~np.isnan(read.data.truth[0]))
+    if (targets := encode(take(keys.parts[HUB_TARGET], known))[1])[1:]:
+        journal.warn(
+            f"The targets {listed(targets)} are pooled, so the one in the largest numbers decides. "
+            f"{option('by', HUB_TARGET)} keeps them apart."
+        )
 
 
 def _read_files(inputs: Inputs, truth_roles: Roles | None) -> list[PredictionFile]:

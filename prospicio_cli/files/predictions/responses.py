@@ -1,12 +1,13 @@
 """Works out what kind of response the files hold, and codes its targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.rows import Rows
+from prospicio_cli.files.predictions.checks.partial import with_whole_forecasts
 from prospicio_cli.files.predictions.layouts.plans import PredictionFile, tails
 from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
 from prospicio_cli.files.predictions.placement import (
@@ -35,8 +36,10 @@ from prospicio_cli.stats.base.responses import (
     CONTINUOUS,
     LPD,
     MULTICLASS,
+    QUANTILE,
     Response,
     with_levels,
+    with_loss,
 )
 
 
@@ -57,9 +60,24 @@ def observe(
     journal: Journal,
 ) -> Observed:
     """spare: responses that the files hold, and that were not asked for."""
+    found = _observe(files, targets, reading, spare)
+    matrix, response = found.matrix, found.response
+    if reading.missing == "rescale":
+        matrix = with_whole_forecasts(matrix, response, journal)
+    if response.is_quantile:
+        warn_of_crossing(uncross(matrix), journal)
+        found = _coded(
+            with_levels(matrix.placement.outputs), matrix, targets, matrix.placement.outputs
+        )
+    return replace(found, matrix=matrix, response=with_loss(found.response, reading.loss))
+
+
+def _observe(
+    files: Sequence[PredictionFile], targets: Targets, reading: InputOptions, spare: Sequence[str]
+) -> Observed:
     asked, layout = asked_response(reading), reading.layout
     if asked and asked.is_quantile:
-        return _observe_quantiles(files, targets, journal)
+        return _observe_quantiles(files, targets)
     may_be_classes = len(targets.variables) == 1 and (asked is None or asked.has_classes)
     if may_be_classes and (classes := place_classes(files, lambda: targets.labels, layout)):
         return _observe_classes(files, targets, asked, reading.positive, classes)
@@ -135,18 +153,13 @@ def _numbers(targets: Targets, asked: Response | None) -> Floats | None:
         raise
 
 
-def _observe_quantiles(
-    files: Sequence[PredictionFile], targets: Targets, journal: Journal
-) -> Observed:
+def _observe_quantiles(files: Sequence[PredictionFile], targets: Targets) -> Observed:
     if len(targets.variables) > 1:
         raise InputError(
             f"Quantile forecasts take one {option('target')}.",
             fix=f"Use a compound {option('id')} instead.",
         )
-    matrix = fill_matrix(files, place_levels(files), targets.rows)
-    warn_of_crossing(uncross(matrix), journal)
-    levels = matrix.placement.outputs
-    return _coded(with_levels(levels), matrix, targets, levels)
+    return _coded(QUANTILE, fill_matrix(files, place_levels(files), targets.rows), targets, ())
 
 
 def _inferred(truth: Floats, matrix: Matrix) -> Response:

@@ -6,15 +6,13 @@ from dataclasses import replace
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.model.record import ReadOptions
 from prospicio_cli.ensemble.model.training import Training
-from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.rows import Rows
 from prospicio_cli.files.predictions.cells import read_cells, read_scores
-from prospicio_cli.files.predictions.gaps import complete_subsets
+from prospicio_cli.files.predictions.gaps import GapRules, complete_subsets
 from prospicio_cli.files.predictions.reader import read_predictions
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
-from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions, Scoring
 
 
@@ -29,12 +27,6 @@ class TrainingInputs(Inputs):
         held: Mapping[str, Source] | None = None,
         fitted_members: Sequence[str] = (),
     ) -> None:
-        if reading.missing == "rescale":
-            raise InputError(
-                f"{option('missing', 'rescale')} is for predict and spread: nothing is fitted "
-                "or scored on gaps.",
-                fix=f"Use {option('missing', 'drop-rows')} or {option('missing', 'drop-members')}.",
-            )
         super().__init__(reading, journal, fitted_members=fitted_members, held=held)
         self._auto_cells = scoring.cells == "auto"
         self.cells = self.open(scoring.cells) if scoring.cells and not self._auto_cells else None
@@ -47,6 +39,7 @@ class TrainingInputs(Inputs):
             use=reading.use,
             drop=reading.drop,
             missing=reading.missing,
+            loss=reading.loss,
             folds_per_repeat=reading.folds_per_repeat,
             cells="auto" if self._auto_cells else "file" if self.cells else None,
             scores_supplied=self.scores is not None,
@@ -61,11 +54,15 @@ def read_training(inputs: TrainingInputs, fitted: Ensemble | None = None) -> tup
         has_meaning = (folds.ordered or folds.per_repeat) and not lacking.all()
         read = read if has_meaning else replace(read, data=replace(read.data, folds=None))
     cells = read_cells(inputs.cells, read.data) if inputs.cells else None
+    missing = inputs.reading.missing
+    rules = GapRules(
+        missing=missing,
+        awaits_outcomes=missing == "rescale" or inputs.hub is not None,
+        fewest_members=inputs.fewest_members,
+    )
     training = Training(
         whole=read,
-        subsets=lambda: complete_subsets(
-            read, inputs.reading.missing, cells, inputs.journal, inputs.fewest_members
-        ),
+        subsets=lambda: complete_subsets(read, rules, cells, inputs.journal),
         reading=inputs.read_options(),
         listed_cells=cells,
         scores=read_scores(inputs.scores, read.data) if inputs.scores else None,

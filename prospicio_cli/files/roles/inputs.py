@@ -5,7 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.roles.hubs import team_of, with_hub_defaults
+from prospicio_cli.files.roles.hubs.columns import is_hub
+from prospicio_cli.files.roles.hubs.defaults import with_hub_defaults
+from prospicio_cli.files.roles.hubs.finding import HubFile, find_hub_files, member_column
+from prospicio_cli.files.roles.hubs.source import HubSource
 from prospicio_cli.files.roles.member_files import member_in_fit, paths_by_member, split_argument
 from prospicio_cli.files.roles.roles import (
     ROLES,
@@ -33,7 +36,7 @@ class Inputs:
         journal: Journal,
         *,
         fitted_members: Sequence[str] = (),
-        output_types: Sequence[str] = ("quantile",),
+        output_types: Sequence[str] = (),
         held: Mapping[str, Source] | None = None,
     ) -> None:
         """fitted_members: those of a fit that the files are for.
@@ -43,38 +46,56 @@ class Inputs:
         if not reading.paths:
             raise InputError("No prediction file is named.", fix="Give one or more.")
         self.reading, self.journal, self._held = reading, journal, held
+        self.missing_asked = reading.missing
         self.is_one_table = len(reading.paths) == 1 and not split_argument(reading.paths[0])[0]
-        by_name = (
-            dict.fromkeys(reading.paths, held[reading.paths[0]])
-            if held
-            else self._open_members(fitted_members)
-        )
+        self._opened: dict[str, Source] = {}
+        self.hub = self._open_hub(output_types)
+        if self.hub or held:
+            by_name = {reading.paths[0]: self.hub or self._open_once(reading.paths[0])}
+        else:
+            by_name = self._open_members(fitted_members)
         self.names, self.predictions = list(by_name), list(by_name.values())
         self.sources = self.predictions.copy()
         self.truth = None if reading.truth is None else self.open(reading.truth)
         self.folds = None if reading.folds is None else self.open(reading.folds)
         self.covariates = None if reading.covariates is None else self.open(reading.covariates)
-        reading = self._with_recorded_columns()
-        self.reading = with_hub_defaults(reading, self.predictions, self.truth, output_types)
+        self.reading = self._with_recorded_columns()
+        if self.hub:
+            self.reading = with_hub_defaults(self.reading, self.hub, self.truth)
         self._require_named_columns()
+
+    def _open_once(self, path: str) -> Source:
+        """A pipe cannot be opened again."""
+        if path not in self._opened:
+            spelling = self.reading.spelling
+            self._opened[path] = self._held[path] if self._held else open_source(path, spelling)
+        return self._opened[path]
+
+    def _open_hub(self, output_types: Sequence[str]) -> HubSource | None:
+        reading = self.reading
+        if self._held:
+            table = self._open_once(reading.paths[0])
+            has_members = member_column(table, reading.layout) is not None
+            files = [HubFile(table, None if has_members else table.name)] if is_hub(table) else None
+        else:
+            files = find_hub_files(reading, self._open_once, self.journal)
+        return HubSource(files, reading, output_types, self.journal) if files else None
 
     def _open_members(self, fitted: Sequence[str]) -> dict[str, Source]:
         """Each table of predictions by the name that it has as a member."""
         given = {split_argument(argument)[0] for argument in self.reading.paths}
-        parts: dict[str, list[Source]] = {}
+        members: dict[str, Source] = {}
         for name, paths in paths_by_member(self.reading.paths).items():
-            sources = [open_source(path, self.reading.spelling) for path in paths]
-            team = None if name in given else team_of(sources[0])
-            if not team and name not in given:
+            if name not in given:
                 name = member_in_fit(name, paths[0], fitted)
-            name = find_name(team or name, fitted) or team or name
-            if name in parts and not team:
+            name = find_name(name, fitted) or name
+            source = chain_sources(name, list(map(self._open_once, paths)))
+            if members.setdefault(name, source) is not source:
                 raise InputError(
-                    f"{parts[name][0].name} and {sources[0].name} both stand for {name!r}.",
+                    f"{members[name].name} and {source.name} both stand for {name!r}.",
                     fix="Give each file as NAME=PATH.",
                 )
-            parts.setdefault(name, []).extend(sources)
-        return {name: chain_sources(name, sources) for name, sources in parts.items()}
+        return members
 
     def recorded(self, key: str) -> list[str]:
         """What `oof` noted under this key, in each file that has it."""

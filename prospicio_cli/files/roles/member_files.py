@@ -76,7 +76,7 @@ def paths_by_member(arguments: Sequence[str]) -> dict[str, list[str]]:
     unnamed = iter(file_names([path for name, path in split if name is None]))
     paths: dict[str, list[str]] = {}
     for name, pattern in split:
-        matches = _matches(pattern)
+        matches = matching_paths(pattern)
         if name is None and matches != [pattern]:
             raise InputError(
                 f"The pattern {pattern!r} has no member's name.", fix=f"Write 'NAME={pattern}'."
@@ -90,7 +90,7 @@ def paths_by_member(arguments: Sequence[str]) -> dict[str, list[str]]:
     return paths
 
 
-def _matches(pattern: str) -> list[str]:
+def matching_paths(pattern: str) -> list[str]:
     path = str(Path(pattern).expanduser()) if pattern.startswith("~/") else pattern
     if Path(path).exists() or glob.escape(path) == path:
         return [path]

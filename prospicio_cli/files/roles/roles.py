@@ -22,7 +22,7 @@ USUAL_NAMES = {
 }
 COVARIATE_ROLES = ("continuous", "discrete")
 WEIGHT_ROLES = ("row_weight", "row_count")
-ROLES = (*USUAL_NAMES, *WEIGHT_ROLES, "by", "score_by", *COVARIATE_ROLES)
+ROLES = (*USUAL_NAMES, *WEIGHT_ROLES, "known_at", "by", "score_by", *COVARIATE_ROLES)
 FOLD_ROLES = ("fold", "time_fold")
 KEPT = "keep:"
 ID_NAME = re.compile(r"(?i)(^|[^a-z])(id|key|index|idx|row)$|(?-i:[a-z](Id|ID)$)")

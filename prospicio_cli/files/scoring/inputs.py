@@ -10,6 +10,7 @@ from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.predictions.as_read import PredictionsAsRead
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
+from prospicio_cli.files.roles.hubs.columns import OUTPUT_TYPE
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     COVARIATE_ROLES,
@@ -19,7 +20,7 @@ from prospicio_cli.files.roles.roles import (
     find_column,
     named_for,
 )
-from prospicio_cli.files.tables.names import head_and_tail
+from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
@@ -60,7 +61,7 @@ class ScoringInputs(TrainingInputs):
                 )
             cells = cells or ("auto" if same_files and fit.reading.cells == "auto" else None)
             reading = _as_when_fitting(ensemble, reading, given, same_files)
-            if not (same_files or reading.use) and (
+            if not (same_files or reading.use or given.hub) and (
                 fitted_only or fit.reading.use or fit.reading.drop
             ):
                 reading = replace(reading, use=_members_offered(fit, given))
@@ -114,8 +115,17 @@ def _as_when_fitting(
     fit, response = ensemble.record, ensemble.response_for(reading.response, lpd=reading.lpd)
     changes: dict[str, Any] = {"layout": _layout(fit, reading.layout, given)}
     changes |= {"lpd": True} if response.is_log_density else {"response": response.name}
+    if response.name == fit.response:
+        changes["loss"] = fit.reading.loss
     if response.is_binary and fit.classes not in ((), ("0", "1")):
         changes["positive"] = reading.positive or fit.classes[-1]
+    if kinds := dict(fit.reading.where).get(OUTPUT_TYPE):
+        is_chosen = any(find_name(name, [OUTPUT_TYPE]) for name, _ in reading.where)
+        changes["where"] = reading.where + ((OUTPUT_TYPE, kinds),) * bool(
+            given.hub and not is_chosen
+        )
+    if fit.reading.missing == "rescale":
+        changes["missing"] = reading.missing or "rescale"
     if same_files:
         for name in ("where", "use", "drop", "missing", "folds_per_repeat"):
             changes[name] = getattr(reading, name) or getattr(fit.reading, name)

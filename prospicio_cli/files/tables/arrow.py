@@ -196,3 +196,13 @@ def _parses(text: Column) -> bool:
     except pa.ArrowInvalid:
         return False
     return True
+
+
+def loosely(ids: Column) -> Column:
+    """As text, less what saving a file may change: leading zeros, a final .0 and letter case."""
+    if pa.types.is_nested(ids.type):
+        return from_texts([""] * len(ids))
+    text = as_text(ids)
+    if pa.types.is_integer(ids.type):
+        return text
+    return pc.replace_substring_regex(pc.utf8_lower(text), r"^0*(\d+?)(\.0+)?$", r"\1")

@@ -1,7 +1,7 @@
 """The rows of one table that pass `--where`, with its number columns as one matrix."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -41,7 +41,7 @@ class Frame:
         return self.rows.size
 
     def place(self, column: str, line: int) -> str:
-        return f"{self.source.name}: column {column!r}, data row {self.rows[line] + 1}"
+        return f"{self.source.name}: column {column!r}, {self.source.row_name(self.rows[line])}"
 
     def take(self, lines: Ints) -> "Frame":
         raw = {name: arrow.take(column, lines) for name, column in self.raw.items()}
@@ -52,7 +52,7 @@ class Frame:
 
     def as_numbers(self, column: str) -> Floats:
         """A raw column as numbers. One that holds only truth values gives 0 and 1."""
-        return _numbers(self.source, column, self._agreed(column), self.rows, TRUTH_VALUES)
+        return column_as_numbers(self.source, column, self._agreed(column), self.rows, TRUTH_VALUES)
 
     def texts(self, column: str) -> tuple[Ints, list[str]]:
         """A raw column as positions in its distinct texts; -1 where it is empty."""
@@ -94,7 +94,7 @@ class Frame:
         return self.raw[column]
 
 
-def _numbers(
+def column_as_numbers(
     source: Source, name: str, column: Column, rows: Ints, words: Mapping[str, int]
 ) -> Floats:
     try:
@@ -193,8 +193,7 @@ class Request:
         return InputError(f"{self.source.name} has no rows.", fix="Give a table with data in it.")
 
     def _filters(self) -> list[tuple[str, set[str]]]:
-        found = ((find_name(name, self.source.columns), values) for name, values in self.where)
-        return [(name, set(map(as_label, values))) for name, values in found if name]
+        return filters_of(self.where, self.source.columns)
 
     def _batches(self) -> Iterator[tuple[int, Batch]]:
         names = [*self.raw, *self.numbers, *(name for name, _ in self._filters())]
@@ -210,10 +209,7 @@ class Request:
         size = len(next(iter(batch.values())))
         if self.source.is_text:
             batch |= {name: unguarded(batch[name]) for name in batch.keys() - self.numbers}
-        kept = np.ones(size, dtype=bool)
-        for name, values in self._filters():
-            codes, texts = arrow.encode(batch[name])
-            kept &= np.array([as_label(text) in values for text in texts], dtype=bool)[codes]
+        kept = passing(batch, self._filters())
         if self.key is not None and arrow.is_blank(batch[self.key]).any():
             kept &= ~np.all([arrow.is_blank(column) for column in batch.values()], axis=0)
         rows = np.flatnonzero(kept)
@@ -230,6 +226,20 @@ class Request:
         return frame
 
 
+def filters_of(where: Where, columns: Collection[str]) -> list[tuple[str, set[str]]]:
+    """The conditions on these columns, each with the labels that pass it."""
+    found = ((find_name(name, columns), values) for name, values in where)
+    return [(name, set(map(as_label, values))) for name, values in found if name]
+
+
+def passing(batch: Batch, filters: Sequence[tuple[str, set[str]]]) -> Bools:
+    kept = np.ones(len(next(iter(batch.values()))), dtype=bool)
+    for name, values in filters:
+        codes, texts = arrow.encode(batch[name])
+        kept &= np.array([as_label(text) in values for text in texts], dtype=bool)[codes]
+    return kept
+
+
 def _number_matrix(frame: Frame, batch: Batch, names: Sequence[str]) -> Floats:
     """A column that is not numbers is all NaN, and its fault is noted in the frame."""
     columns = [batch[name] for name in names]
@@ -241,7 +251,7 @@ def _number_matrix(frame: Frame, batch: Batch, names: Sequence[str]) -> Floats:
     matrix = np.full((len(names), len(frame)), np.nan)
     for row, name in zip(matrix, names, strict=True):
         try:
-            row[:] = _numbers(frame.source, name, batch[name], frame.rows, VOTES)
+            row[:] = column_as_numbers(frame.source, name, batch[name], frame.rows, VOTES)
         except InputError as fault:
             frame.faults[name] = fault
     return matrix

@@ -58,6 +58,13 @@ class Source(ABC):
     def type_of(self, column: str) -> Any:
         return pa.string()
 
+    def row_name(self, row: int) -> str:
+        return f"data row {row + 1}"
+
+    def row_names(self, first: int, second: int) -> str:
+        both = f"{self.row_name(first)} and {self.row_name(second)}"
+        return f"data rows {first + 1} and {second + 1}" if self.n_files == 1 else both
+
     def show_counter(self) -> None:  # noqa: B027 (few formats have one)
         """Makes `counter` the column COUNTER."""
 

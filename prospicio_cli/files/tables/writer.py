@@ -47,7 +47,7 @@ def write_table(
     for_program: no spreadsheet will open it, so text that looks like a formula is left as it is.
     """
     extension = output_format(path)
-    tables = map(_table, batches)
+    tables = map(as_table, batches)
     with whole_output(path) as file:
         first = next(tables)
         if extension == ".parquet":
@@ -76,7 +76,7 @@ def write_table(
             file.write(text)
 
 
-def _table(columns: Columns) -> Any:
+def as_table(columns: Columns) -> Any:
     names = [name for name, _ in columns]
     if clashing := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(

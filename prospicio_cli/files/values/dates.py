@@ -10,6 +10,7 @@ import numpy as np
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.tables.spellings import NUMBER
 from prospicio_cli.settings.naming import option
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.labels import natural_order
 
 _DAYS = [
@@ -131,3 +132,14 @@ def _refuse_false_count(labels: list[str], order: list[str], place: str) -> None
         f"{place}: the time folds {listed([*order[:2], *order[2:][-2:]])} {reason}.",
         fix="Use dates, labels that start with the year, or numbers that rise with time.",
     )
+
+
+def times_of(labels: Sequence[str], date_format: str | None, place: str) -> Floats:
+    """Numbers that rise with time, and are equal for equal moments."""
+    if (dates := parse_dates(labels, date_format, place)) is not None:
+        return np.array([(date - datetime.min).total_seconds() for date in dates])
+    if _are_numbers(labels):
+        return np.array(labels, dtype=float)
+    order = in_time_order(list(dict.fromkeys(labels)), date_format, place)
+    position = {label: float(rank) for rank, label in enumerate(order)}
+    return np.array([position[label] for label in labels])

@@ -13,7 +13,7 @@ from prospicio_cli.report.html.checks import checks
 from prospicio_cli.report.html.held_out import held_out, verdict
 from prospicio_cli.report.html.hstack import diagnostics
 from prospicio_cli.report.html.markup import Html, document, heading, paragraph, table, warning
-from prospicio_cli.report.html.weights import cuts, groups, weights
+from prospicio_cli.report.html.weights import cuts, groups, over_time, weights
 from prospicio_cli.report.shared.content import Content
 from prospicio_cli.settings.naming import flag
 
@@ -26,6 +26,7 @@ def page(content: Content) -> str:
         *_opening(fit),
         *weights(content),
         *(diagnostics(fit, fit.hierarchy) if fit.hierarchy else held_out(fit)),
+        *over_time(fit),
         *groups(fit),
         *cuts(fit),
         *checks(content),
@@ -84,6 +85,7 @@ def _reading_options(fit: FitRecord) -> Iterator[str]:
         *(("--use", pattern) for pattern in reading.use),
         *(("--drop", pattern) for pattern in reading.drop),
         ("--missing", reading.missing),
+        ("--loss", reading.loss),
         ("--folds-per-repeat", reading.folds_per_repeat),
         ("--cells", "FILE" if reading.cells == "file" else reading.cells),
         ("--scores", "FILE" if reading.scores_supplied else None),

@@ -1,6 +1,7 @@
 """The sections of a report on weights and losses: overall, on the given rows, and in each group."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from prospicio_cli.ensemble.methods.table import learns_from_rows
 from prospicio_cli.ensemble.model.record import FitRecord
@@ -8,10 +9,13 @@ from prospicio_cli.errors import counted
 from prospicio_cli.report.html.hstack import more_curves
 from prospicio_cli.report.html.markup import Html, heading, paragraph, picture, table
 from prospicio_cli.report.plots.checks import MOST_GROUPS, draw_groups
+from prospicio_cli.report.plots.history import draw_history
 from prospicio_cli.report.plots.weights import draw_main
 from prospicio_cli.report.shared import text, wording
 from prospicio_cli.report.shared.content import MOST_COLUMNS, Content, Evidence
 from prospicio_cli.report.terminal.weights import INTERVAL
+
+_MOST_HISTORIES = 6
 
 
 def weights(content: Content) -> Iterator[Html]:
@@ -84,6 +88,24 @@ def groups(fit: FitRecord) -> Iterator[Html]:
         for label, result in fit.groups.items()
     ]
     yield table([*header, "heaviest"], rows, left=(0, 5), noun="group")
+
+
+def over_time(fit: FitRecord) -> Iterator[Html]:
+    histories = [(label, own.history) for label, own in fit.results.items() if own.history]
+    if not histories:
+        return
+    name = wording.weight_name(fit)
+    yield heading(f"{name.capitalize()}s over time")
+    yield paragraph(
+        f"The {name}s with which each time fold was predicted, as the earlier folds chose them. "
+        "The command weights --over-time lists them all."
+    )
+    for label, history in histories[:_MOST_HISTORIES]:
+        title = f"{wording.group_title(fit)} = {label}" if fit.groups else f"The {name}s over time"
+        yield from [paragraph(title, strong=True)] * bool(fit.groups)
+        yield picture(title, partial(draw_history, fit=fit, history=history))
+    if hidden := len(histories[_MOST_HISTORIES:]):
+        yield paragraph(f"And {counted(hidden, 'more group')}.")
 
 
 def cuts(fit: FitRecord) -> Iterator[Html]:

@@ -16,7 +16,6 @@ from prospicio_cli.report.shared import text
 from prospicio_cli.report.shared.content import MOST_BARS, Content, excess_losses
 from prospicio_cli.report.shared.wording import loss_name, ranked, weight_interval, weight_name
 from prospicio_cli.report.terminal.weights import INTERVAL
-from prospicio_cli.stats.base.responses import RESPONSES
 
 
 def draw_main(figure: Figure, content: Content) -> None:
@@ -82,7 +81,7 @@ def _draw_losses(axes: Axes, content: Content, members: Sequence[MemberFit]) -> 
     name, line = loss_name(fit), fit.overall.loss
     losses, errors = [member.loss for member in members], [math.nan] * len(members)
     if found:
-        name, line, excess = RESPONSES[fit.response].loss.name, found.loss, excess_losses(found)
+        name, line, excess = fit.kind.loss.name, found.loss, excess_losses(found)
         name = content.evidence.loss_name if content.evidence else name
         above, errors = np.array([excess.get(m.name, (np.nan, np.nan)) for m in members]).T.tolist()
         losses = [line + one for one in above]

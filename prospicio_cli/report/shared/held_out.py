@@ -5,6 +5,7 @@ from prospicio_cli.ensemble.model.record import FitRecord, Result
 from prospicio_cli.ensemble.model.verdicts import (
     CONSTANT,
     MEAN,
+    MEDIAN,
     NO_COVARIATES,
     PICKED,
     STACK,
@@ -14,11 +15,11 @@ from prospicio_cli.ensemble.model.verdicts import (
 from prospicio_cli.ensemble.validation.coverage import Coverage
 from prospicio_cli.errors import counted
 from prospicio_cli.report.shared import text
-from prospicio_cli.stats.base.responses import RESPONSES
 from prospicio_cli.stats.comparison.differences import CONFIDENCE
 
 MOST_MEMBERS_SHOWN = 25
 _NAMES = {
+    MEDIAN: "median of those present",
     MEAN: "plain mean",
     PICKED: "member picked per fold",
     CONSTANT: "best constant",
@@ -29,7 +30,7 @@ _NAMES = {
 
 
 def held_out_heading(fit: FitRecord) -> str:
-    found, name = fit.overall.comparison, RESPONSES[fit.response].loss.name
+    found, name = fit.overall.comparison, fit.kind.loss.name
     rows = f" on {counted(found.rows, 'row')}" if found else ""
     side = "on earlier folds" if fit.layout.time_fold else "without the fold"
     side = f"inside scheme {fit.scheme}" if fit.scheme else side
@@ -40,7 +41,7 @@ def held_out_losses(result: Result) -> list[list[str]]:
     """The header, then a row for each contender. A fit need not hold its members' losses."""
     if result.comparison:
         return comparison_rows(result.comparison, MOST_MEMBERS_SHOWN, with_tests=False)
-    losses = vars(result.held_out).items()
+    losses = result.held_out.losses.items() if result.held_out else ()
     return [
         ["", "loss"],
         *([_NAMES.get(who, who), text.number(loss)] for who, loss in losses if loss is not None),
@@ -53,6 +54,7 @@ def comparison_rows(
     """The header, then the ensemble, the closest members and the rivals. Column 5 is text."""
 
     def row(name: str, own: Standing) -> list[str]:
+        name += f" ({counted(own.rows, 'row')})" if own.rows else ""
         cells = [name, text.number(own.loss), text.number(own.score)]
         if not with_tests:
             return cells
@@ -78,7 +80,10 @@ def comparison_rows(
 
 
 def how_judged(found: Comparison) -> str:
-    return f"Judged at {CONFIDENCE:.0%} confidence, with standard errors (se) by {found.errors_by}."
+    said = f"Judged at {CONFIDENCE:.0%} confidence, with standard errors (se) by {found.errors_by}."
+    if any(own.rows for own in found.members.values()):
+        said += " A member with fewer rows is compared with the ensemble on those rows alone."
+    return said
 
 
 def group_verdicts(groups: dict[str, Comparison]) -> list[list[str]]:

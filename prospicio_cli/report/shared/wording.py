@@ -9,7 +9,7 @@ from prospicio_cli.ensemble.model.record import FitRecord, MemberFit, Result
 from prospicio_cli.errors import counted
 from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.report.shared import text
-from prospicio_cli.stats.base.responses import LPD, RESPONSES
+from prospicio_cli.stats.base.responses import LPD
 
 NO_HELD_OUT_LOSS = "There is no held-out loss, which needs two or more folds."
 # By whether the fit learned from given rows.
@@ -29,7 +29,7 @@ def ranked(result: Result) -> list[MemberFit]:
 
 def loss_name(fit: FitRecord) -> str:
     """Of the losses that the fit stores. `hstack` turns predictions into densities first."""
-    return (LPD if fit.hierarchy else RESPONSES[fit.response]).loss.name
+    return (LPD if fit.hierarchy else fit.kind).loss.name
 
 
 def weight_name(fit: FitRecord) -> str:
@@ -85,12 +85,15 @@ def near_duplicate_notes(members: Sequence[MemberFit]) -> list[str]:
 
 def weights_notes(fit: FitRecord, result: Result) -> list[str]:
     intercept = None if result.intercept is None else f"Intercept {text.number(result.intercept)}."
-    remarks = [intercept, method_of(fit).weights_remark(RESPONSES[fit.response], result.state)]
+    remarks = [intercept, method_of(fit).weights_remark(fit.kind, result.state)]
     return [" ".join(filter(None, remarks))] if any(remarks) else []
 
 
 def loss_notes(fit: FitRecord) -> list[str]:
-    return list(filter(None, [method_of(fit).loss_remark]))
+    notes = [method_of(fit).loss_remark]
+    if fit.reading.missing == "rescale":
+        notes.append("In a member's fitted loss, the others' median stands in where it is absent.")
+    return list(filter(None, notes))
 
 
 def committee_cuts(fit: FitRecord) -> list[tuple[str, str, float | None, str]]:

@@ -66,12 +66,15 @@ def score_text(found: Leaderboard) -> str:
 
 
 def _board(board: Board, by: str | None) -> str:
-    better = {1: "higher is better", -1: "lower is better", 0: "best at 1"}[board.metric.direction]
+    better = {1: "higher is better", -1: "lower is better", 0: f"best at {board.metric.ideal:g}"}[
+        board.metric.direction
+    ]
     sizes = {one.rows for one in board.scores}
     rows = counted(max(sizes), "row") if len(sizes) == 1 else "the rows that each predicts"
     where = f" with {by.removeprefix(KEPT)} = {board.label}" if by else ""
     cut = f" at each member's {board.metric.cut} cut" if board.metric.cut else ""
-    errors = f", with standard errors by {board.errors_by}" * (len(board.scores) > 1)
+    has_errors = len(board.scores) > 1 and not board.metric.is_relative
+    errors = f", with standard errors by {board.errors_by}" * has_errors
     heading = f"{board.metric.name}{cut} on {rows}{where} ({better}){errors}:"
     lines = [
         [
@@ -90,4 +93,8 @@ def _board(board: Board, by: str | None) -> str:
     header = ["member", board.metric.name, "rows", f"minus {board.baseline}", "se"]
     hidden = len(board.scores) - len(lines)
     more = f"\n... and {counted(hidden, 'more member')}, which the table has." * bool(hidden)
+    if len(sizes) > 1:
+        more += "\n" + text.wrapped(
+            "The order and the differences compare members on the rows that they share."
+        )
     return f"{text.wrapped(text.one_line(heading))}\n{text.table(header, lines)}{more}"

@@ -62,7 +62,7 @@ def _result(result: Result) -> dict[str, Any]:
 
 def held_out_summary(result: Result) -> dict[str, float | None] | None:
     if result.held_out or not (found := result.comparison):
-        return asdict(result.held_out) if result.held_out else None
+        return result.held_out.losses if result.held_out else None
     return {ENSEMBLE: found.loss, **{name: own.loss for name, own in found.rivals.items()}}
 
 

@@ -1,6 +1,5 @@
 """The outcome of `validate`, as a report and as JSON."""
 
-from dataclasses import asdict
 from typing import Any
 
 from prospicio_cli.ensemble.model.comparison import Comparison
@@ -44,7 +43,7 @@ def _judged(found: Comparison) -> dict[str, Any]:
     verdict, held_out = gain_verdict(found), HeldOut.of(found)
     return {
         "rows_checked": found.rows,
-        "held_out": held_out and asdict(held_out),
+        "held_out": held_out and held_out.losses,
         **members_held_out(found),
         "difference_se": found.rivals[PICKED].difference.se,
         "differences": differences_summary(found.rivals),

@@ -67,7 +67,8 @@ def _losses(fit: FitRecord) -> list[str]:
         notes.append(f"This is optimistic: the same rows chose the {learnt}.")
     notes += loss_notes(fit)
     if (gap := result.optimality_gap) is not None:
-        penalised = ", penalty included," if fit.options.penalty else ""
+        terms = [name for name in ("penalty", "discount") if getattr(fit.options, name)]
+        penalised = f", {' and '.join(terms)} included," if terms else ""
         notes.append(f"No weights do better there{penalised} by more than {gap:.2g}.")
     if result.held_out is None:
         return [text.wrapped("\n".join([*notes, NO_HELD_OUT_LOSS]))]
@@ -93,7 +94,7 @@ def weights_columns(fit: FitRecord, level: float = INTERVAL) -> Columns:
     return [
         ("member", from_texts([member.name for member in members])),
         ("weight", _numbers([member.weight for member in members])),
-        *_group_column(fit, [label for label, _ in rows]),
+        *group_column(fit, [label for label, _ in rows]),
         *more,
         ("loss", _numbers([member.loss for member in members])),
         ("loss_without", _numbers([member.loss_without for member in members])),
@@ -110,7 +111,7 @@ def thresholds_columns(fit: FitRecord) -> Columns:
         ("member", from_texts(members)),
         ("variable", from_texts(variables)),
         ("threshold", _numbers(cuts)),
-        *([] if fit.by_variable else _group_column(fit, labels)),
+        *([] if fit.by_variable else group_column(fit, labels)),
     ]
 
 
@@ -120,7 +121,7 @@ def cuts_columns(fit: FitRecord) -> Columns:
         ("variable", from_texts(variables)),
         ("rule", from_texts(rules)),
         ("threshold", _numbers(cuts)),
-        *([] if fit.by_variable else _group_column(fit, labels)),
+        *([] if fit.by_variable else group_column(fit, labels)),
     ]
 
 
@@ -134,7 +135,7 @@ def columns_text(columns: Columns) -> str:
     return text.table([name for name, _ in columns], rows, left)
 
 
-def _group_column(fit: FitRecord, labels: Sequence[str]) -> Columns:
+def group_column(fit: FitRecord, labels: Sequence[str]) -> Columns:
     name = "variable" if fit.by_variable else fit.layout.by
     taken = (
         "member",
@@ -145,6 +146,7 @@ def _group_column(fit: FitRecord, labels: Sequence[str]) -> Columns:
         "near_duplicate",
         "threshold",
         "rule",
+        "time_fold",
     )
     return [("group" if name in taken else name, from_texts(labels))] if name else []
 

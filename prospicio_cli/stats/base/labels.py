@@ -8,6 +8,7 @@ import numpy as np
 
 from prospicio_cli.stats.arrays import Ints
 
+_LEVEL = re.compile(r"[^\d.,]*(\d*[.,]\d+(e-\d+)?|\d+e-\d+)")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -37,3 +38,11 @@ def in_order(codes: Ints, labels: Sequence[str], order: list[str]) -> tuple[Ints
     """Positions in `labels` as positions in `order`, and that order. -1 stays, as a gap."""
     position = {label: place for place, label in enumerate(order)}
     return np.array([*(position.get(label, -1) for label in labels), -1])[codes], order
+
+
+def level_named(text: str) -> float | None:
+    """The quantile level in 0.1, 0.100 or q0.1."""
+    match = _LEVEL.fullmatch(text)
+    # Levels that were float32, or made by adding 0.05 again and again, end in stray digits.
+    level = round(float(match[1].replace(",", ".")), 7) if match else 0
+    return level if 0 < level < 1 else None

@@ -25,6 +25,13 @@ class Loss(ABC):
     def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
         """The loss of each member at each row, shape (n_members, n_rows)."""
 
+    @abstractmethod
+    def regrets(self, predicted: Floats, truth: Floats, shares: Floats) -> Floats:
+        """How fast the loss of the blend falls as it moves toward each member.
+
+        shares, and the result: (n_members, n_rows).
+        """
+
     def constant(self, truth: Floats, weights: Floats, width: int) -> Floats | None:
         """The best prediction that ignores the row, shape (width,), if there is such a thing."""
         return np.array([truth @ weights / weights.sum()])
@@ -33,6 +40,7 @@ class Loss(ABC):
 class Pinball(Loss):
     name = "pinball loss"
     degree = 1
+    factor = 1.0
 
     def __init__(self, *levels: float) -> None:
         self.levels: Floats = np.array(levels)
@@ -40,10 +48,23 @@ class Pinball(Loss):
     def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
         excess = truth - predicted
         losses: Floats = (excess * (self.levels[:, None, None] - (excess < 0))).mean(axis=0)
-        return losses
+        return np.multiply(losses, self.factor, out=losses)
+
+    def regrets(self, predicted: Floats, truth: Floats, shares: Floats) -> Floats:
+        blend = (predicted * shares).sum(axis=1, keepdims=True)
+        slopes = (truth < blend) - self.levels[:, None, None]
+        return np.asarray(self.factor * (slopes * (blend - predicted)).mean(axis=0))
 
     def constant(self, truth: Floats, weights: Floats, width: int) -> Floats:
         return np.quantile(truth, self.levels, weights=weights, method="inverted_cdf")
+
+
+class AbsoluteError(Pinball):
+    name = "mean absolute error"
+    factor = 2.0
+
+    def __init__(self) -> None:
+        super().__init__(0.5)
 
 
 class SmoothLoss(Loss):
@@ -66,6 +87,12 @@ class SmoothLoss(Loss):
     @abstractmethod
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
         """The square root of the curve's second derivative."""
+
+    def regrets(self, predicted: Floats, truth: Floats, shares: Floats) -> Floats:
+        design = self.design(predicted, truth)
+        blend = (design * shares).sum(axis=0)
+        _, fall = self.curve(blend.copy(), truth, np.ones_like(blend))
+        return np.asarray(fall * (design - blend))
 
 
 class SquaredError(SmoothLoss):

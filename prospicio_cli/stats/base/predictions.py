@@ -7,6 +7,7 @@ import numpy as np
 from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints, any_along
 from prospicio_cli.stats.base.covariates import Covariates, take_covariates
 from prospicio_cli.stats.base.responses import Response
+from prospicio_cli.stats.base.revisions import Revisions
 from prospicio_cli.stats.base.row_weights import as_observations
 from prospicio_cli.stats.folds.folds import Folds
 
@@ -31,6 +32,9 @@ class Predictions:
     groups: Ints | None = None  # (n_rows,) codes of rows that belong together.
     origins: Ints | None = None  # (n_rows,) codes that the repeats of one id share.
     covariates: Covariates = ()
+    # (n_variables, n_members, n_rows). In these gaps `values` holds the others' consensus.
+    absent: Bools | None = None
+    revisions: Revisions | None = None  # `truth` is the latest version.
 
     @classmethod
     def without_truth(
@@ -70,6 +74,25 @@ class Predictions:
         values = self.values[self.outputs_of(variable)]
         return values[..., rows] if isinstance(rows, slice) else take_rows(values, rows)
 
+    def as_given(self, variable: int, rows: slice | Ints) -> Floats:
+        """`predicted`, with NaN where a member is absent."""
+        values = self.predicted(variable, rows)
+        if self.absent is None:
+            return values
+        return np.where(self.absent[variable][:, rows], np.nan, values)
+
+    @property
+    def has_late_outcomes(self) -> bool:
+        return self.folds is not None and self.folds.known_from is not None
+
+    def as_known_at(self, moment: int) -> "Predictions":
+        """With no trace of the outcomes, or the versions, that this time fold could not know."""
+        if self.folds is None or self.folds.known_from is None:
+            return self
+        present = self.present & (self.folds.known_from <= moment)
+        truth = self.revisions.truth_at(moment) if self.revisions else self.truth
+        return replace(self, present=present, truth=np.where(present, truth, 0))
+
     def weigh(self, admitted: Counts, rows: slice | Ints = slice(None)) -> Floats:
         """The weight of each entry of a mask whose last axis is `rows`."""
         if self.row_weights is None:
@@ -102,13 +125,17 @@ class Predictions:
             origins=None if self.origins is None else self.origins[rows],
             folds=self.folds and self.folds.take(rows),
             covariates=take_covariates(self.covariates, rows),
+            absent=None if self.absent is None else self.absent.take(rows, axis=-1),
+            revisions=self.revisions and self.revisions.take(rows),
         )
 
     def with_members(self, kept: Bools) -> "Predictions":
         if kept.all():
             return self
         members = tuple(name for name, keep in zip(self.members, kept, strict=True) if keep)
-        return replace(self, members=members, values=self.values.compress(kept, axis=1))
+        absent = None if self.absent is None else self.absent[:, kept]
+        values = self.values.compress(kept, axis=1)
+        return replace(self, members=members, values=values, absent=absent)
 
     def with_variable(self, variable: int) -> "Predictions":
         one, outputs = slice(variable, variable + 1), self.outputs_of(variable)
@@ -119,6 +146,7 @@ class Predictions:
             values=self.values[outputs],
             truth=self.truth[one],
             present=self.present[one],
+            absent=None if self.absent is None else self.absent[one],
         )
 
 

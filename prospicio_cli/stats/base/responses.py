@@ -8,6 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from prospicio_cli.settings.checks import only_with
+from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.reading import LossName
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base import densities, links, losses
 
@@ -136,3 +139,14 @@ RESPONSES = {
 def with_levels(levels: Sequence[str]) -> Response:
     """The quantile response, whose loss depends on its levels."""
     return replace(QUANTILE, parameters=tuple(map(float, levels)))
+
+
+def with_loss(response: Response, loss: LossName | None) -> Response:
+    """The response under the loss that was asked for. No regression minimises absolute error."""
+    is_squared = isinstance(response.loss, losses.SquaredError)
+    only_with(option("loss"), loss, "point predictions of numbers", is_squared)
+    if loss != "absolute":
+        return response
+    return replace(
+        response, make_loss=losses.AbsoluteError, default_metric="mae", link=None, log_density=None
+    )

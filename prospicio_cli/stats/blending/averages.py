@@ -1,11 +1,12 @@
 """The candidates for log densities and for quantiles, which no regression suits."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.losses import Pinball
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.blending.candidates import Examples
@@ -59,7 +60,7 @@ class QuantileAverages:
         weights = examples.weights * (widths := spread + least)
         shifts = [
             np.quantile(own / widths, level, weights=weights, method="inverted_cdf")
-            for own, level in zip(errors, examples.response.parameters, strict=True)
+            for own, level in zip(errors, cast(Pinball, examples.response.loss).levels, strict=True)
         ]
         return cls(
             mixture=mixture,

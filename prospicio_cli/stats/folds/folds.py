@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.errors import require_within
-from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
 
 MAX_FOLDS = 20_000  # Each costs a fit on nearly all the rows.
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -16,13 +17,26 @@ class Folds:
     of_row: Ints  # (n_rows,) positions in `labels`.
     ordered: bool = False  # Chunks of time, each to be predicted from earlier ones only.
     per_repeat: int | None = None  # Each run of this many folds covers the same rows again.
+    # (n_rows,): the first time fold that may learn from each row, if outcomes arrive late.
+    known_from: Ints | None = None
 
     def take(self, rows: Ints) -> "Folds":
-        return replace(self, of_row=self.of_row[rows])
+        known_from = None if self.known_from is None else self.known_from[rows]
+        return replace(self, of_row=self.of_row[rows], known_from=known_from)
 
     def rows(self, chosen: Bools) -> Bools:
         """Which rows lie in the chosen folds."""
         return chosen.take(self.of_row)
+
+    def rows_known(self, chosen: Bools, moment: int) -> Bools:
+        """Those rows of the chosen folds whose outcomes the fold `moment` may learn from."""
+        rows = self.rows(chosen)
+        return rows if self.known_from is None else rows & (self.known_from <= moment)
+
+    def arrivals(self, gap: int) -> Ints:
+        """The first time fold that may learn from each row."""
+        after_gap = self.of_row.astype(np.int64) + 1 + gap
+        return after_gap if self.known_from is None else np.maximum(after_gap, self.known_from)
 
     def row_of_divided_group(self, groups: Ints) -> int | None:
         """A row whose group also lies in another fold of its repeat. Time may divide groups."""
@@ -72,8 +86,8 @@ def make_splits(folds: Folds, *, gap: int = 0) -> list[Split]:
     filled, size = np.bincount(folds.of_row, minlength=n_folds) > 0, folds.per_repeat or n_folds
     fix = "Merge them into fewer, or leave the folds out."
     require_within(int(filled.sum()), MAX_FOLDS, "Folds to hold out in turn", fix)
-    splits = []
-    for test in np.flatnonzero(filled).tolist():
+    splits, first = [], int(folds.arrivals(gap).min(initial=n_folds)) if folds.ordered else 0
+    for test in (first + np.flatnonzero(filled[first:])).tolist():
         start = test - test % size
         span = range(start, max(test - gap, 0) if folds.ordered else start + size)
         if (split := Split(test=test, _span=span, _filled=filled)).train.any():
@@ -95,3 +109,10 @@ def merged_splits(folds: Folds, gap: int, most: int | None) -> list[tuple[Bools,
         train &= split.train
         test[split.test] = True
     return list(turns.values())
+
+
+def discounts(used: Bools, discount: float) -> Floats:
+    """What each time fold counts for: 1 for the last that is used, and less with each step back."""
+    ages = (np.flatnonzero(used).max(initial=0) - np.arange(used.size)).clip(0)
+    factors = discount**ages
+    return np.where(factors < _NEGLIGIBLE, 0, factors)

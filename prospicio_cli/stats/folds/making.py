@@ -9,7 +9,7 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, require_within
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.folds.folds import Folds, make_splits, order_by_code, rows_by_code
+from prospicio_cli.stats.folds.folds import Folds, Split, make_splits, order_by_code, rows_by_code
 
 MAX_SPLIT_ROWS = 500_000_000  # Each split lists its rows.
 _MOST_BANDS = 20
@@ -21,6 +21,7 @@ class RowSplit:
     label: str  # For messages and logs, such as "fold 3".
     train: Ints
     test: Ints
+    in_time: Split | None = None  # If it is one time fold's.
 
 
 def require_split_room(n_splits: int, n_rows: int) -> None:
@@ -40,8 +41,9 @@ def row_splits(
     return [
         RowSplit(
             label=f"{prefix}fold {folds.labels[split.test]}",
-            train=rows[folds.rows(split.train)],
+            train=rows[folds.rows_known(split.train, split.test)],
             test=rows[folds.of_row == split.test],
+            in_time=split if folds.ordered else None,
         )
         for split in splits
         if np.count_nonzero(split.train) >= min_train

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.arrays import Bools, Floats, Ints, any_along
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.folds.folds import Folds, Split
+from prospicio_cli.stats.folds.folds import Folds, Split, discounts
 from prospicio_cli.stats.parallel import ordered_map
 from prospicio_cli.stats.scores.metrics import Metric, mean_of_defined
 
@@ -19,6 +19,7 @@ class FittingRows:
     cells: Bools  # (n_variables, n_folds), admitted.
     admitted: Bools  # (n_variables, n_rows): the entries of those cells.
     seen: Bools  # (n_variables, n_rows): every entry of the side's folds, admitted or not.
+    moment: int | None = None  # The time fold that it is to predict, if any.
 
 
 class Cells:
@@ -37,7 +38,12 @@ class Cells:
     def rows(self) -> list[Ints]:
         return self.folds.rows_by_fold()
 
-    def side(self, folds: Bools) -> FittingRows:
+    def as_known_at(self, moment: int) -> "Cells":
+        if not self.data.has_late_outcomes:
+            return self
+        return Cells(self.data.as_known_at(moment), self._listed, self._auto)
+
+    def side(self, folds: Bools, moment: int | None = None) -> FittingRows:
         cells = self._listed & folds
         if self._auto:
             cells &= self._varies_inside()
@@ -47,7 +53,7 @@ class Cells:
         seen = self.data.present if folds.all() else self.data.present & self.folds.rows(folds)
         whole_folds = (cells == folds).all()
         admitted = seen if whole_folds else seen & cells.take(self.folds.of_row, axis=1)
-        return FittingRows(cells=cells, admitted=admitted, seen=seen)
+        return FittingRows(cells=cells, admitted=admitted, seen=seen, moment=moment)
 
     def scorable(self, split: Split) -> Bools:
         """The responses on which the test fold is scored, shape (n_variables,)."""
@@ -92,10 +98,17 @@ class Scorer:
         self._supplied = supplied
         self.is_supplied = supplied is not None
 
-    def scores(self, side: FittingRows) -> Floats:
+    def as_known_at(self, moment: int) -> "Scorer":
+        cells = self.cells.as_known_at(moment)
+        return self if cells is self.cells else Scorer(cells, self.metric, self._supplied)
+
+    def scores(self, side: FittingRows, discount: float | None = None) -> Floats:
         """Shape (n_members,); NaN for a member that has no score on this side."""
         per_cell = np.where(side.cells[:, :, None], self._per_cell, np.nan)
-        scores = mean_of_defined(mean_of_defined(per_cell, axis=1), axis=0)
+        by_fold = discounts(any_along(side.cells, 0), discount or 1.0)[:, None]
+        with np.errstate(invalid="ignore"):
+            total = np.nansum(per_cell * by_fold, axis=1)
+            scores = mean_of_defined(total / (~np.isnan(per_cell) * by_fold).sum(axis=1), axis=0)
         if np.isnan(scores).any() and self._supplied is None and side.cells.shape[1] > 1:
             pooled = [self._measure(v, np.flatnonzero(row)) for v, row in enumerate(side.admitted)]
             scores = np.where(np.isnan(scores), mean_of_defined(np.array(pooled), axis=0), scores)

@@ -1,10 +1,12 @@
 """Metrics by name, each with its direction."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prospicio_cli.errors import InputError
+from prospicio_cli.errors import InputError, listed
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import Response
@@ -21,6 +23,8 @@ from prospicio_cli.stats.scores.formulas import (
     swept,
 )
 
+RELATIVE_WIS = "relative_wis"
+_MORE_FOR_QUANTILES = ("coverage_50 and the like", f"and in `score`, {RELATIVE_WIS}")
 _ERRORS = {
     "mse",
     "rmse",
@@ -42,6 +46,8 @@ class Metric:
     direction: int  # 1 if higher is better, -1 if lower is, 0 if neither.
     cut: str | None = None  # The rule that chooses where it is read, if any.
     sign: int = 1  # -1 for the neg_ form of an error.
+    ideal: float = 1.0  # Of a metric with no direction.
+    is_relative: bool = False  # If so, it is set against every other member's on shared rows.
 
     def __call__(self, predicted: Floats, truth: Floats, weights: Floats) -> Floats:
         """One value for each member: see `formulas` for the shapes."""
@@ -49,10 +55,10 @@ class Metric:
             return self.sign * self.formula.prepare(predicted, truth)(weights)
 
     def merit(self, value: float) -> float:
-        """Higher for a better value. A metric with no direction is a ratio, and best at 1."""
+        """Higher for a better value."""
         if np.isnan(value):
             return -np.inf
-        return self.direction * value if self.direction else -abs(value - 1)
+        return self.direction * value if self.direction else -abs(value - self.ideal)
 
 
 def metrics_for(response: Response) -> dict[str, Metric]:
@@ -74,12 +80,30 @@ def metrics_for(response: Response) -> dict[str, Metric]:
 
 def find_metric(name: str | None, response: Response) -> Metric:
     metrics = metrics_for(response)
+    if response.is_quantile and (found := re.fullmatch(r"coverage_(\d\d?(\.\d+)?)", name or "")):
+        return _coverage(found[0], float(found[1]) / 100, response.parameters)
     if name is not None and name not in metrics:
         raise InputError(
             f"{option('metric')} {name!r} is not a metric for the response {response.name}.",
-            fix=f"Choose from {', '.join(metrics)}.",
+            fix="Choose from "
+            f"{', '.join([*metrics, *_MORE_FOR_QUANTILES * response.is_quantile])}.",
         )
     return metrics[name or response.default_metric]
+
+
+def _coverage(name: str, share: float, levels: Sequence[float]) -> Metric:
+    """Of the central interval, with its bounds."""
+    ends = [round((1 + side * share) / 2, 7) for side in (-1, 1)]
+    if not set(ends) <= set(levels):
+        raise InputError(
+            f"{option('metric', name)} needs the levels {ends[0]:g} and {ends[1]:g}, and there are "
+            f"{listed(levels, 30)}.",
+            fix="Choose a coverage that the levels give.",
+        )
+    low, high = map(levels.index, ends)
+    return Metric(
+        name, mean_of(lambda p, y: 1.0 * ((p[low] <= y) & (y <= p[high]))), 0, ideal=share
+    )
 
 
 def _formulas(response: Response) -> dict[str, Formula]:

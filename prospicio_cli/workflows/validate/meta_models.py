@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prospicio_cli.ensemble.model.training import LabelledPredictions, Subset
-from prospicio_cli.ensemble.validation.candidates import Combined, paired_subsets
+from prospicio_cli.ensemble.validation.candidates import Answer, Combined, paired_subsets
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.ids import Ids
@@ -97,7 +97,7 @@ class ModelCandidate:
             labels.append([new.label for _, new in pairs])
         results = iter(self.runner.predict(jobs))
         for own in labels:
-            yield {label: next(results)[0][:, 0] for label in own}
+            yield {label: Answer(next(results)[0][:, 0]) for label in own}
 
     def _job(self, label: str, known: Subset, new: Subset, table: FeatureTable) -> Job:
         data = self.data.take(known.rows)

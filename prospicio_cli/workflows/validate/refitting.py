@@ -27,7 +27,7 @@ from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.validation import ValidationOptions
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import RESPONSES
+from prospicio_cli.stats.base.responses import RESPONSES, with_loss
 from prospicio_cli.stats.base.row_weights import combined_weights
 from prospicio_cli.stats.folds.folds import Folds
 from prospicio_cli.workflows.validate.meta_models import NewSample
@@ -124,6 +124,8 @@ def _refuse_options_for_predictions(files: TrainingInputs, members: Sequence[Mem
         option("class_prefix"): layout.class_prefix,
         option("by", form="COL"): None if layout.by == BY_VARIABLE else layout.by,
         option("folds_per_repeat"): reading.folds_per_repeat,
+        option("known_at"): layout.known_at,
+        option("missing", "rescale"): reading.missing == "rescale" or None,
         option("cells", form="FILE"): files.cells,
         option("scores"): files.scores,
         option("missing", "drop-members"): reading.missing == "drop-members" or None,
@@ -152,7 +154,7 @@ class _SampleMaker:
         weights = combined_weights(data.row_weights, data.row_counts)
         weights = None if weights is None else weights[rows]
         predictions = Predictions(
-            response=RESPONSES[data.outcome.response],
+            response=with_loss(RESPONSES[data.outcome.response], self.reading.loss),
             members=self.members,
             variables=data.outcome.variables,
             outputs=data.outcome.outputs,

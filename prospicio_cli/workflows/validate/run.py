@@ -157,7 +157,8 @@ def _predict_new(prepared: Prepared, result: Validated, reading: InputOptions, r
     outputs = study.training.whole.data.outputs
     values = np.full((len(outputs), new.rows.size), np.nan)
     for subset in new.subsets:
-        values[subset.outputs, subset.rows] = combined.get(subset.label, np.nan)
+        if answer := combined.get(subset.label):
+            values[subset.outputs, subset.rows] = answer.blend
     write_table(run.out, [prediction_columns(new.table.keys, outputs, values)])
 
 

@@ -21,6 +21,7 @@ from prospicio_cli.stats.solvers.quantile_stacking import stacker_for
 
 _MOST_ENTRIES = 20_000  # They tell half a dozen candidates apart.
 _MOST_TURNS, _FEWER_TURNS = 10, 5
+_TURNS_IN_TIME = 3
 _PULL = 5.0  # Of the candidates' weights toward equal.
 
 
@@ -57,10 +58,12 @@ class Chooser:
     def _splits(self, side: Bools) -> list[tuple[Bools, Bools]]:
         data, rows = self._data, np.flatnonzero(side.any(axis=0))
         gap, seed = self._problem.options.gap or 0, self._problem.context.seed
-        if data.folds and data.folds.ordered:
-            # The same turns for every side, so that each is fitted only once.
-            turns = merged_splits(data.folds, gap, _MOST_TURNS)
-            parts = [(data.folds.rows(train), data.folds.rows(test)) for train, test in turns]
+        if rows.size and data.folds and data.folds.ordered:
+            turns = merged_splits(data.folds.take(rows), gap, _TURNS_IN_TIME)
+            parts = [
+                (data.folds.rows_known(train, int(test.argmax())), data.folds.rows(test))
+                for train, test in turns
+            ]
         elif rows.size and (folds := folds_for(data.with_variable(0).take(rows), seed)):
             size = folds.per_repeat or len(folds.labels)
             turns = merged_splits(folds, 0, _FEWER_TURNS if size > _MOST_TURNS else None)
@@ -89,12 +92,18 @@ class Chooser:
             values=values.clip(*response.bounds),
             truth=np.concatenate([new.truth for _, new in held])[None],
             present=np.ones((1, rows.size), dtype=bool),
+            absent=None,
         )
-        stacker = stacker_for(as_members, as_members.present, learner.all_wanted)
-        stacked = mixture_weights(stacker, as_members.present, _PULL)
-        plain = (np.arange(stacked.size) < learner.kind.n_plain) / learner.kind.n_plain
-        trust = _trust(as_members, stacked, plain)
-        return np.asarray(trust * stacked + (1 - trust) * plain)
+        plain = (np.arange(learner.all_wanted.size) < learner.kind.n_plain) / learner.kind.n_plain
+        return trusted_weights(as_members, plain)
+
+
+def trusted_weights(candidates: Predictions, plain: Floats) -> Floats:
+    """The best weights for the candidates, drawn toward the plain ones unless they clearly gain."""
+    stacker = stacker_for(candidates, candidates.present, np.ones(plain.size, dtype=bool))
+    stacked = mixture_weights(stacker, candidates.present, _PULL)
+    trust = _trust(candidates, stacked, plain)
+    return np.asarray(trust * stacked + (1 - trust) * plain)
 
 
 def _trust(data: Predictions, stacked: Floats, plain: Floats) -> float:

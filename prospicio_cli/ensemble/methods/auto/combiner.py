@@ -22,9 +22,9 @@ _KINDS: dict[str, type[Candidates]] = {
 
 
 def candidates_for(response: Response) -> type[Candidates]:
-    return _KINDS[
-        "regressions" if response.link else "quantiles" if response.is_quantile else "densities"
-    ]
+    if response.link:
+        return Regressions
+    return DensityMixtures if response.is_log_density else QuantileAverages
 
 
 class Averaged(Mixture):

@@ -9,6 +9,7 @@ from prospicio_cli.ensemble.methods.auto.combiner import candidates_for
 from prospicio_cli.ensemble.model.combiner import Mixture, equal_weights
 from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.losses import SmoothLoss
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.thinning import thinned_rows
 from prospicio_cli.stats.blending.candidates import Candidates, Examples
@@ -23,7 +24,7 @@ _MOST_VALUES = 100_000  # Entries times classes. More would hardly move a few do
 
 def mixture_weights(stacker: TwinStacker, mask: Bools, pull: float) -> Floats:
     data, penalty = stacker.data, pull / float(stacker.data.observations(mask).sum())
-    if data.response.loss.degree and not data.response.is_quantile:
+    if data.response.loss.degree and isinstance(data.response.loss, SmoothLoss):
         # The penalty is in units of the equal mixture's loss, which one wild member would set.
         members = [member for twins in stacker.sets for member in twins]
         equal = Mixture(equal_weights([data.members[member] for member in members]))

@@ -1,12 +1,13 @@
-"""Fits a few combiners, and stacks them in turn on rows that they did not see."""
+"""The method `auto`, which chooses among combiners by how they do on rows that they did not see."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from prospicio_cli.ensemble.methods.auto.chooser import Chooser
-from prospicio_cli.ensemble.methods.auto.combiner import Averaged, EachResponse
+from prospicio_cli.ensemble.methods.auto.backtest import Backtest
+from prospicio_cli.ensemble.methods.auto.corrected import Corrected
+from prospicio_cli.ensemble.methods.auto.panel import Panel
 from prospicio_cli.ensemble.model.combiner import Combiner, Stored
-from prospicio_cli.ensemble.model.method import Fitted, Method, Problem
+from prospicio_cli.ensemble.model.method import Fitted, Method, Problem, fit_on_known_members
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.scores.cells import FittingRows
 
@@ -15,44 +16,20 @@ class Auto(Method):
     name = "auto"
     learns = "combiners and their coefficients"
     oldest_format = 2
-    subtracts = True
+    subtracts = heeds_absence = True
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
-        choosers = problem.shared(_choosers)
-        if None in choosers:
-            return [
-                Fitted(combiner=one)
-                for one in choosers[None].combiners([s.admitted for s in sides])
-            ]
-        of_side: list[dict[str, Averaged]] = [{} for _ in sides]
-        for variable, name in enumerate(problem.data.variables):
-            places = [place for place, side in enumerate(sides) if side.admitted[variable].any()]
-            masks = [sides[place].admitted[[variable]] for place in places]
-            for place, own in zip(
-                places, choosers[name].combiners(masks) if places else (), strict=True
-            ):
-                of_side[place][name] = own
-        return [Fitted(combiner=EachResponse(own)) for own in of_side]
+        if problem.data.folds and problem.data.folds.ordered:
+            backtest = problem.lasting(Backtest)
+            return [Fitted(combiner=backtest.combiner(problem, side)) for side in sides]
+        if problem.data.absent is None:
+            return Corrected().fit(problem, sides)
+        return [fit_on_known_members(Corrected(), problem, side) for side in sides]
 
     def restore(self, stored: Stored) -> Combiner:
         assert stored.state is not None
-        if "responses" not in stored.state:
-            return Averaged.restore(stored)
-        responses = stored.state["responses"].items()
-        return EachResponse({name: Averaged.restore(Stored(**own)) for name, own in responses})
+        return Panel.restore(stored) if "parts" in stored.state else Corrected().restore(stored)
 
     def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str:
         shares = "A weight is the member's share of the influence on the predictions."
         return f"{state['description']} {shares}" if state else shares
-
-
-def _choosers(problem: Problem) -> dict[str | None, Chooser]:
-    """One for all the responses, or where each has a unit of its own, one by the name of each."""
-    data, admitted = problem.data, problem.scorer.cells.whole.admitted
-    if len(data.variables) == 1 or not data.response.loss.degree:
-        return {None: Chooser(problem, data, admitted)}
-    return {
-        name: Chooser(problem, data.with_variable(variable), admitted[[variable]])
-        for variable, name in enumerate(data.variables)
-        if admitted[variable].any()
-    }

@@ -15,6 +15,8 @@ from prospicio_cli.ensemble.model.combiner import MemberPredictions
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.method import Problem
 from prospicio_cli.ensemble.model.verdicts import COVARIATE_RIVALS
+from prospicio_cli.errors import InputError
+from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats
 from prospicio_cli.stats.base.mixtures import mixture_lpd
 from prospicio_cli.stats.base.own_folds import folds_for
@@ -42,7 +44,15 @@ def hold_out_varying(
     if (folds := folds_for(data, seed)) is None:
         return found, lpd
     splits = merged_splits(folds, problem.options.gap or 0, _MOST_TURNS)
-    sides = [(admitted & folds.rows(train), admitted & folds.rows(test)) for train, test in splits]
+    if data.revisions:
+        raise InputError(
+            "hstack cannot learn from each version of the outcomes in turn.",
+            fix=f"Choose one version with {option('where')}.",
+        )
+    sides = [
+        (admitted & folds.rows_known(train, int(test.argmax())), admitted & folds.rows(test))
+        for train, test in splits
+    ]
     sides = [(train, test) for train, test in sides if train.any() and test.any()]
     entry_of = np.cumsum(admitted).reshape(admitted.shape) - 1
     stacks = Stack().fit_counts(problem, [train for train, _ in sides])

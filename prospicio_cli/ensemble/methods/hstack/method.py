@@ -21,6 +21,7 @@ class Hstack(Method):
 
     name = "hstack"
     needs_covariates = True
+    can_rescale = False
     assesses_itself = True  # Its refits are approximate, and its rivals are its own.
 
     def suits(self, response: Response) -> bool:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from prospicio_cli.errors import InputError
-from prospicio_cli.files.joins.ids import loosely
 from prospicio_cli.files.joins.rows import JoinedFile
 from prospicio_cli.files.predictions.layouts.plans import PredictionFile
 from prospicio_cli.files.roles.roles import USUAL_NAMES
 from prospicio_cli.files.tables import arrow
+from prospicio_cli.files.tables.arrow import loosely
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.settings.reading import InputOptions
 

@@ -8,11 +8,11 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, require_within
 from prospicio_cli.files.joins.rows import POSITION
 from prospicio_cli.files.predictions.layouts.plans import FilePlan
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, Request
 from prospicio_cli.files.tables.limits import MAX_COLUMNS
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.stats.arrays import Ints, any_along
 from prospicio_cli.stats.folds.folds import order_by_code
 from prospicio_cli.stats.parallel import stream_map

@@ -22,13 +22,13 @@ from prospicio_cli.files.predictions.layouts.plans import (
     Series,
 )
 from prospicio_cli.files.predictions.layouts.spill import Spill
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import FOLD_ROLES, WEIGHT_ROLES
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, NotNumbersError, Request, join_frames
 from prospicio_cli.files.tables.memory import release_memory
 from prospicio_cli.files.values.folds import same_folds_fix
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.stats.arrays import Floats, Ints
 
 _OWNER = " owner"  # The data row in which an entry's id first came.

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from prospicio_cli.errors import InputError, listed, require_within
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.roles.roles import Roles
 from prospicio_cli.files.tables.frames import Frame, Request
 from prospicio_cli.files.tables.limits import MAX_MEMBERS
 from prospicio_cli.files.tables.names import find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Ints
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from prospicio_cli.files.predictions.layouts.pivot import Pivot
 from prospicio_cli.files.predictions.layouts.plans import FilePlan, PredictionFile, wide_file
 from prospicio_cli.files.predictions.layouts.same_order import SameOrder
-from prospicio_cli.files.roles.picker import MemberPicker
 from prospicio_cli.files.tables.frames import Request
+from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.stats.parallel import stream_map
 
 

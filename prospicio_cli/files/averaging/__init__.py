@@ -1,0 +1,1 @@
+"""What `combine` reads and gives: members' predictions with no truth and no fit."""

@@ -1,0 +1,90 @@
+"""Reads members' predictions of any layout, with no fit to say what they should be."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from prospicio_cli.files.joins.finding_ids import find_shared_ids
+from prospicio_cli.files.predictions.layouts.alignment import align
+from prospicio_cli.files.predictions.layouts.pivot import Pivot
+from prospicio_cli.files.predictions.layouts.plans import (
+    FilePlan,
+    PredictionFile,
+    plan_file,
+    tails,
+    with_distinct_members,
+)
+from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
+from prospicio_cli.files.predictions.layouts.wide_batches import wide_batches
+from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
+from prospicio_cli.files.predictions.placement import Placement, place_variables
+from prospicio_cli.files.predictions.quantiles import place_levels
+from prospicio_cli.files.predictions.reader import report_roles
+from prospicio_cli.files.roles.hubs.columns import OUTPUT_ID, OUTPUT_TYPE
+from prospicio_cli.files.roles.inputs import Inputs
+from prospicio_cli.files.roles.roles import assign_roles
+from prospicio_cli.files.tables.frames import Request
+from prospicio_cli.files.tables.source import Source
+from prospicio_cli.settings.picker import MemberPicker
+
+
+class MemberReader:
+    """One table is read in batches, at flat memory."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, reading = inputs, inputs.reading
+        self._picker, self._layout = MemberPicker(reading.use, reading.drop), reading.layout
+        if inputs.hub:  # All its kinds of rows lie in one table.
+            self._layout = replace(
+                self._layout, id=(*self._layout.id, OUTPUT_TYPE), variable=OUTPUT_ID
+            )
+        else:
+            find_shared_ids(inputs, [])
+        self.plans = list(filter(None, map(self._plan, inputs.predictions, inputs.names)))
+
+    @property
+    def id_columns(self) -> list[str]:
+        return next((ids for plan in self.plans if (ids := plan.roles.columns(["id"]))), [])
+
+    def matrices(self) -> Iterator[Matrix]:
+        streams = len(self.plans) == 1
+        for place, files in enumerate(self._batches()):
+            files = with_distinct_members(files, self._picker)
+            rows = align(files, self._inputs.journal, whole=not streams)
+            matrix = fill_matrix(files, self._placement(files), rows)
+            if not place:
+                report_roles(rows.files, matrix.placement.members, self._inputs.journal)
+            yield matrix
+
+    def _plan(self, source: Source, name: str) -> FilePlan | None:
+        reading, alone = self._inputs.reading, self._inputs.is_one_table
+        # A submission's column of predictions is often named as a target is.
+        roles = assign_roles(
+            source, self._layout, unsought=[] if alone else ["target"], reserved=reading.use
+        )
+        return plan_file(source, name, roles, reading, self._picker, alone=alone)
+
+    def _request(self, plan: FilePlan) -> Request:
+        return plan.request(self._inputs.reading, plan.roles.columns(["id", "member", "variable"]))
+
+    def _batches(self) -> Iterator[list[PredictionFile]]:
+        if len(self.plans) != 1:
+            yield read_whole_files(self.plans, self._request, self._picker)
+        elif (plan := self.plans[0]).is_long:
+            pivot = Pivot(plan, self._request(plan), self._picker)
+            self._picker.require_some_picked(bool(pivot.series))
+            yield from ([file] for file in pivot.files())
+        else:
+            yield from (
+                [file] for file in wide_batches(plan, self._request(plan), self._inputs.journal)
+            )
+
+    def _placement(self, files: Sequence[PredictionFile]) -> Placement:
+        reading = self._inputs.reading
+        if reading.response == "quantile" and not self._inputs.hub:
+            return place_levels(files)
+        sizes = Counter(series.member for file in files for series in file.series)
+        names, has_variables = tails(files), any(file.plan.roles.of("variable") for file in files)
+        if max(sizes.values()) == 1 and not has_variables:
+            names = names if len(names) == 1 else ["prediction"]
+        return place_variables(files, names, ())

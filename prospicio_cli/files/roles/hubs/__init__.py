@@ -1,0 +1,1 @@
+"""The files of a hubverse forecast hub, read as one long table."""
