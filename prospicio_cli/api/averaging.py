@@ -12,7 +12,7 @@ from prospicio_cli.api.inputs import table_source, with_targets
 from prospicio_cli.api.keywords import CombineKeywords, Keywords, several
 from prospicio_cli.api.members import named_outputs
 from prospicio_cli.api.running import running
-from prospicio_cli.files.averaging.job import Averaging, averaging_inputs
+from prospicio_cli.files.averaging.job import Averaging, AveragingInputs
 from prospicio_cli.files.averaging.output import averaged_columns
 from prospicio_cli.files.tables.writer import as_table
 from prospicio_cli.settings.combining import AverageOptions
@@ -34,7 +34,7 @@ def combine(predictions: Any, **options: Unpack[CombineKeywords]) -> Any:
             replace(asked, weights="weights"),
         )
     with running(keywords) as run:
-        inputs = averaging_inputs(reading, asked, run.journal, held)
+        inputs = AveragingInputs(reading, asked, run.journal, held)
         job = Averaging(inputs, asked)
         if job.reader.plans[0].is_long:
             found = pa.concat_tables(

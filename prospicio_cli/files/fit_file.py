@@ -54,7 +54,7 @@ def _oldest_format(fit: FitRecord) -> int:
     is_newer = (
         fit.layout.row_count
         or fit.options.discount
-        or fit.reading.missing == "rescale"
+        or fit.had_gaps
         or fit.reading.loss == "absolute"
     )
     return max(2 if is_newer else 1, method_of(fit).oldest_format)

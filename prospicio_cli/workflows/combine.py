@@ -1,6 +1,6 @@
 """`prospicio combine`."""
 
-from prospicio_cli.files.averaging.job import Averaging, averaging_inputs
+from prospicio_cli.files.averaging.job import Averaging, AveragingInputs
 from prospicio_cli.files.averaging.output import averaged_columns
 from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.files.tables.writer import output_format, write_table
@@ -13,7 +13,7 @@ from prospicio_cli.settings.run import Run
 def run_combine(reading: InputOptions, options: AverageOptions, run: Run) -> None:
     run.require_room_for_table()
     as_text = output_format(run.out) != ".parquet"
-    inputs = averaging_inputs(reading, options, run.journal)
+    inputs = AveragingInputs(reading, options, run.journal)
     job = Averaging(inputs, options)
     check_output(run.out, inputs.paths())
     write_table(run.out, averaged_columns(job, inputs.hub, as_text=as_text))

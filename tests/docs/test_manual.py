@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import typer
 
-from prospicio_cli import __version__
+from prospicio_cli import __version__, load
 from prospicio_cli.cli.app import build_app
 
 ROOT = Path(__file__).parents[2]
@@ -108,6 +108,19 @@ def test_portfolio_finds_where_each_tariff_is_good(shell, tmp_path):
     with (tmp_path / "examples/portfolio/build/weights.csv").open() as file:
         usage = {row["id"]: float(row["usage"]) for row in csv.DictReader(file)}
     assert usage["country"] > 0.6 > 0.4 > usage["city"]
+
+
+@pytest.mark.slow
+def test_the_weekly_hub_pipeline_writes_submissions_that_beat_the_median(shell, tmp_path):
+    shell("examples/hub/weekly.sh")
+    build = tmp_path / "examples/hub/build"
+    held_out = load(build / "fit.json").held_out
+    assert held_out["ensemble"] < held_out["median"]
+    team = build / "hub/model-output/coast-seir/2026-02-14-coast-seir.csv"
+    for name in ("median", "trained"):
+        header, *rows = (build / f"2026-02-14-hub-{name}.csv").read_text().splitlines()
+        assert (header, len(rows)) == (team.read_text().splitlines()[0], 4 * 3 * 7)
+    assert "Weights over time" in (build / "report.html").read_text()
 
 
 def test_version_and_completion(shell):

@@ -54,7 +54,12 @@ def fit_and_assess(
         held_out=held_out,
         history=WeightHistory.of(by_time, data.members),
         removal_cost=fitted.removal_costs() if fitted.removal_costs else None,
-        twins=[twins for twins in twin_sets(data, whole.admitted, members) if len(twins) > 1],
+        twins=[
+            twins
+            for twins in twin_sets(data, whole.admitted, members)
+            if len(twins) > 1
+            if data.absent is None or (data.absent[:, twins] == data.absent[:, twins[:1]]).all()
+        ],
         near_duplicates=nearest_duplicates(data, whole.admitted, np.array(members)),
     )
 

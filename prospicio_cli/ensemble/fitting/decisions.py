@@ -63,7 +63,7 @@ class Decisions(Blend):
         if self._level is not None:
             # The errors that were kept are those of the whole ensemble, unless it had gaps too.
             is_whole = ~np.isnan(new.of(combiner.used)[0]).any(axis=0)
-            is_whole |= record.reading.missing == "rescale"
+            is_whole |= record.results[label].had_gaps
             added += [
                 np.where(is_whole, one, np.nan)
                 for one in self._bounds(blend, new, kept, self._level)

@@ -52,6 +52,7 @@ def stored_result(fitter: Fitter, fitted: Fitted, assessment: Assessment) -> Res
         intercept=stored.intercept,
         state=stored.state,
         history=assessment.history,
+        had_gaps=fitter.data.absent is not None,
     )
 
 

@@ -10,7 +10,8 @@ from prospicio_cli.stats.comparison.scores import pooled_metric
 from prospicio_cli.stats.parallel import row_blocks
 from prospicio_cli.stats.scores.metrics import Metric
 
-ENSEMBLE = "ensemble"
+ENSEMBLE, CONSTANT = "ensemble", "constant"
+_FEWEST_ROWS = 30
 _AT_ONCE = 10  # Members, which share the work on each block of rows.
 
 
@@ -38,6 +39,14 @@ class Comparison:
     def closest_first(self) -> list[str]:
         """The members, from the one that does best beside the ensemble."""
         return sorted(self.members, key=lambda name: (-self.members[name].difference.value, name))
+
+    def clearly_beats(self, rival: str) -> bool:
+        """A constant's errors swell and ebb with the series, which can make their standard error
+        too wide to show any gain. Under half of its loss is taken as clear.
+        """
+        theirs = self.rivals[rival]
+        is_far = rival == CONSTANT and self.rows >= _FEWEST_ROWS and 2 * self.loss < theirs.loss
+        return theirs.difference.is_gain or is_far
 
     @property
     def scores(self) -> dict[str, float | None]:

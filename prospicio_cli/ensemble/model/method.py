@@ -120,7 +120,8 @@ class Method(ABC):
 
     def unsuited(self, response: Response) -> InputError:
         return InputError(
-            f"{option('method', self.name)} cannot combine {response.name} predictions.",
+            f"{option('method', self.name)} cannot combine {response.name} predictions under "
+            f"{response.loss.name}.",
             fix=f"Choose another {option('method')}, or check {option('response')}.",
         )
 

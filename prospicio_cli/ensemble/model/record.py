@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from prospicio_cli.ensemble.model.comparison import Comparison
+from prospicio_cli.ensemble.model.comparison import CONSTANT, Comparison
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
 from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.kept_errors import KeptErrors
-from prospicio_cli.ensemble.model.verdicts import CONSTANT, MEAN, MEDIAN, PICKED
+from prospicio_cli.ensemble.model.verdicts import MEAN, MEDIAN, PICKED
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.reading import Layout, LossName
 from prospicio_cli.stats.base.responses import RESPONSES, Response, with_loss
@@ -77,6 +77,7 @@ class Result:
     comparison: Comparison | None = None  # On the held-out rows.
     errors: dict[str, KeptErrors] = field(default_factory=dict)  # By response.
     history: WeightHistory | None = None
+    had_gaps: bool = False  # Whether members were absent from some of its rows.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +126,10 @@ class FitRecord:
     def kind(self) -> Response:
         """The response, under the loss that was fitted."""
         return with_loss(RESPONSES[self.response], self.reading.loss)
+
+    @property
+    def had_gaps(self) -> bool:
+        return any(result.had_gaps for result in self.results.values())
 
     @property
     def has_history(self) -> bool:

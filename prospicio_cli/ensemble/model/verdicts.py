@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from prospicio_cli.ensemble.model.comparison import Comparison
+from prospicio_cli.ensemble.model.comparison import CONSTANT, Comparison
 
 # The rivals of constant weights: the plain mean, the member that each fitting side would pick, and
 # the best constant prediction.
-MEAN, PICKED, CONSTANT = RIVALS = ("mean", "best_member", "constant")
+MEAN, PICKED = "mean", "best_member"
+RIVALS = (MEAN, PICKED, CONSTANT)
 MEDIAN = "median"  # Of all the members that are present.
 UNLIMITED = "unlimited"  # The same method with no limit on its members.
 # Those of weights that vary: what `stack` gives, and the same model without its covariates.
@@ -47,7 +48,7 @@ def _against_members(found: Comparison) -> Verdict:
     if best.difference.is_loss:
         said = f"the ensemble is clearly worse than its closest member, {names[0]!r}."
         return Verdict(False, f"No gain: {said} {some_rows or 'Use that member.'}")
-    if constant and not constant.difference.is_gain:
+    if constant and not found.clearly_beats(CONSTANT):
         said = "the ensemble is not clearly better than predicting a constant."
         return Verdict(False, f"No gain shown: {said} {closest}")
     unbeaten = next((name for name in names if not found.members[name].difference.is_gain), None)

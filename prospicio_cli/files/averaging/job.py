@@ -56,17 +56,20 @@ class AveragedRows:
         return replace(self, values=whole_numbers(self.values, levels))
 
 
-def averaging_inputs(
-    reading: InputOptions,
-    options: AverageOptions,
-    journal: Journal,
-    held: Mapping[str, Source] | None = None,
-) -> Inputs:
-    for role in ("by", *WEIGHT_ROLES):
-        only_with(option(role), getattr(reading.layout, role), "a fit", False)
-    return Inputs(
-        reading, journal, output_types=output_types_for(options.method, OUTPUT_TYPES), held=held
-    )
+class AveragingInputs(Inputs):
+    has_targets = False
+
+    def __init__(
+        self,
+        reading: InputOptions,
+        options: AverageOptions,
+        journal: Journal,
+        held: Mapping[str, Source] | None = None,
+    ) -> None:
+        for role in ("by", *WEIGHT_ROLES):
+            only_with(option(role), getattr(reading.layout, role), "a fit", False)
+        kinds = output_types_for(options.method, OUTPUT_TYPES)
+        super().__init__(reading, journal, output_types=kinds, held=held)
 
 
 class Averaging:

@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.finding_ids import find_shared_ids
 from prospicio_cli.files.predictions.layouts.alignment import align
 from prospicio_cli.files.predictions.layouts.pivot import Pivot
@@ -25,6 +28,7 @@ from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import assign_roles
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.source import Source
+from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.picker import MemberPicker
 
 
@@ -53,8 +57,21 @@ class MemberReader:
             rows = align(files, self._inputs.journal, whole=not streams)
             matrix = fill_matrix(files, self._placement(files), rows)
             if not place:
+                self._refuse_averaged_id(matrix)
                 report_roles(rows.files, matrix.placement.members, self._inputs.journal)
             yield matrix
+
+    def _refuse_averaged_id(self, matrix: Matrix) -> None:
+        """Files whose ids do not match seem to have none."""
+        first = matrix.values[0]
+        is_doubtful = matrix.rows.keys is None and len(self.plans) > 1 and len(matrix.values) > 1
+        if is_doubtful and not self._inputs.reading.response and (first == np.floor(first)).all():
+            raise InputError(
+                f"{matrix.origin(0, 0)} holds whole numbers, and could be an id that the files do "
+                "not share.",
+                fix=f"Name it with {option('id')}, or pass {option('response', 'continuous')} if "
+                "it holds predictions.",
+            )
 
     def _plan(self, source: Source, name: str) -> FilePlan | None:
         reading, alone = self._inputs.reading, self._inputs.is_one_table

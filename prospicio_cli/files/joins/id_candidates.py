@@ -123,7 +123,8 @@ class Table:
         if not is_side:
             known += of("fold") + of("time_fold")
             # Where the truth is elsewhere, a member may name its predictions after the target.
-            known += of("target") if self._is_wide or not (inputs.truth or members) else []
+            is_elsewhere = inputs.truth or members or not inputs.has_targets
+            known += of("target") if self._is_wide or not is_elsewhere else []
         left = [c for c in columns if c not in known and not is_row_label(c)]
         self._has_room = len(left) > (2 if self._is_wide else 1)
 

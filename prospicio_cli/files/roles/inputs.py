@@ -30,6 +30,8 @@ BY_VARIABLE = "variable"
 
 
 class Inputs:
+    has_targets = True  # If not, a column that is named as a target may hold predictions.
+
     def __init__(
         self,
         reading: InputOptions,

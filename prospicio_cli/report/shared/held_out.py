@@ -1,9 +1,14 @@
 """What the terminal and the page both say of the held-out rows."""
 
-from prospicio_cli.ensemble.model.comparison import ENSEMBLE, Comparison, Standing, beside_ensemble
+from prospicio_cli.ensemble.model.comparison import (
+    CONSTANT,
+    ENSEMBLE,
+    Comparison,
+    Standing,
+    beside_ensemble,
+)
 from prospicio_cli.ensemble.model.record import FitRecord, Result
 from prospicio_cli.ensemble.model.verdicts import (
-    CONSTANT,
     MEAN,
     MEDIAN,
     NO_COVARIATES,
@@ -53,13 +58,13 @@ def comparison_rows(
 ) -> list[list[str]]:
     """The header, then the ensemble, the closest members and the rivals. Column 5 is text."""
 
-    def row(name: str, own: Standing) -> list[str]:
+    def row(name: str, own: Standing, is_beaten: bool) -> list[str]:
         name += f" ({counted(own.rows, 'row')})" if own.rows else ""
         cells = [name, text.number(own.loss), text.number(own.score)]
         if not with_tests:
             return cells
         difference = own.difference
-        reading = "better" if difference.is_gain else "worse" if difference.is_loss else "unclear"
+        reading = "better" if is_beaten else "worse" if difference.is_loss else "unclear"
         return [*cells, *map(text.rounded, (difference.value, difference.se)), reading]
 
     shown = found.closest_first[:most]
@@ -72,9 +77,13 @@ def comparison_rows(
     ]
     rows = [
         [ENSEMBLE, text.number(found.loss), text.number(found.score)],
-        *(row(beside_ensemble(name), found.members[name]) for name in shown),
+        *(
+            row(beside_ensemble(name), own, own.difference.is_gain)
+            for name in shown
+            for own in [found.members[name]]
+        ),
         *[[f"({counted(hidden, 'more member')})"]] * bool(hidden),
-        *(row(_NAMES[name], own) for name, own in found.rivals.items()),
+        *(row(_NAMES[name], own, found.clearly_beats(name)) for name, own in found.rivals.items()),
     ]
     return [header, *(cells + [""] * (len(header) - len(cells)) for cells in rows)]
 

@@ -91,7 +91,7 @@ def weights_notes(fit: FitRecord, result: Result) -> list[str]:
 
 def loss_notes(fit: FitRecord) -> list[str]:
     notes = [method_of(fit).loss_remark]
-    if fit.reading.missing == "rescale":
+    if fit.had_gaps:
         notes.append("In a member's fitted loss, the others' median stands in where it is absent.")
     return list(filter(None, notes))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.parallel import row_blocks
 
@@ -14,6 +14,7 @@ from prospicio_cli.stats.parallel import row_blocks
 # errors and of their own spread. Where noise dwarfs the signal, all errors are alike.
 _NEAR = 0.05
 _NEAR_NATS = 0.01
+_FEWEST_SHARED = 20
 _SAMPLE_ENTRIES = 4096
 _SAMPLE_VALUES = 1_000_000
 
@@ -40,7 +41,7 @@ def twin_sets(data: Predictions, admitted: Bools, members: Iterable[int]) -> lis
 
 def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dict[int, int]:
     """For each member that has near-duplicates, the nearest, judged on an even sample of rows."""
-    parts, centred = [], []
+    parts, centred, given = [], [], []
     entries = min(_SAMPLE_ENTRIES, _SAMPLE_VALUES // (members.size * data.width) + 100)
     for variable, counts in enumerate(admitted):
         rows = np.flatnonzero(counts)
@@ -50,6 +51,8 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
             predicted = predicted.clip(min=-1e4)
             truth = np.median(predicted[0], axis=0)
         parts += list(predicted - data.response.observed(truth, data.width))
+        if data.absent is not None:
+            given += [~data.absent[variable][np.ix_(members, rows)]] * data.width
         centred += list(predicted - predicted.mean(axis=2, keepdims=True)) if rows.size else []
     errors = np.concatenate(parts, axis=1)
     unit = float(np.abs(errors).max()) or 1.0
@@ -58,6 +61,8 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
     nearest, least = np.empty(size.size, dtype=np.intp), np.empty(size.size)
     for block in row_blocks(size.size, size.size):
         distance = size[block, None] + size - errors[block] @ errors.T * (2 / errors.shape[1])
+        if given:
+            distance = _on_shared_entries(errors, 1.0 * np.concatenate(given, axis=1), block)
         np.fill_diagonal(distance[:, block], np.inf)
         nearest[block], least[block] = distance.argmin(axis=1), distance.min(axis=1)
     if data.response.is_log_density:
@@ -68,3 +73,13 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
         limit = _NEAR**2 * np.minimum(size, spread)
     close = np.flatnonzero(least <= limit)
     return {int(members[one]): int(members[nearest[one]]) for one in close}
+
+
+def _on_shared_entries(errors: Floats, given: Floats, block: slice) -> Floats:
+    """Mean squared differences of the block's members from all, where both were given."""
+    errors, shared = errors * given, given[block] @ given.T
+    squares = errors[block] ** 2 @ given.T + given[block] @ errors.T**2
+    totals = squares - 2 * errors[block] @ errors.T
+    return np.divide(
+        totals, shared, out=np.full_like(totals, np.inf), where=shared >= _FEWEST_SHARED
+    )

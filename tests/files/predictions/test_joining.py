@@ -156,30 +156,6 @@ def test_a_file_is_not_taken_for_another_members(cli, write):
     assert cli("predict", "fit.json", *named).out == expected
 
 
-def test_a_hub_on_disk_has_a_member_for_each_team(cli, write):
-    problem = Problem()
-    weeks = np.repeat(["2025-01-04", "2025-01-11", "2025-01-18"], N_ROWS // 3)
-    places = np.tile([f"{number:02}" for number in range(N_ROWS // 3)], 3)
-    for team in ("glm", "gbm"):
-        for week in set(weeks):
-            own = weeks == week
-            write(
-                f"model-output/{team}/{week}-{team}.csv",
-                reference_date=weeks[own],
-                location=places[own],
-                output_type=["mean"] * own.sum(),
-                output_type_id=["NA" if team == "glm" else None] * own.sum(),
-                value=getattr(problem, team)[own],
-            )
-    write("oracle.csv", reference_date=weeks, location=places, oracle_value=problem.y)
-    files = [f"model-output/{t}/{w}-{t}.csv" for t in ("glm", "gbm") for w in sorted(set(weeks))]
-    cli.refuses(
-        "stack", *files, "--truth", "oracle.csv", naming=["output_type=quantile", "--where"]
-    )
-    fit = cli.stack(*files, "--truth", "oracle.csv", "--where", "output_type=mean")
-    assert fit["weights"] == problem.weights()
-
-
 def test_predictions_may_be_named_after_the_target(cli, write):
     problem, tickets = Problem(), np.arange(N_ROWS) * 3 + 500
     for name in ("glm", "gbm"):

@@ -1,4 +1,4 @@
-"""Runs the candidates of `auto` through the time folds, and weighs them by how they did."""
+"""Runs the candidates of `auto` through the time folds, and weighs them by the online rule."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,6 @@ from typing import cast
 
 import numpy as np
 
-from prospicio_cli.ensemble.methods.auto.chooser import trusted_weights
 from prospicio_cli.ensemble.methods.auto.corrected import Corrected
 from prospicio_cli.ensemble.methods.auto.panel import Panel, Panellist
 from prospicio_cli.ensemble.methods.mean import PlainMean
@@ -16,8 +15,7 @@ from prospicio_cli.ensemble.methods.stack import Stack
 from prospicio_cli.ensemble.methods.top import Top, TopMethod
 from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions
 from prospicio_cli.ensemble.model.method import Method, Problem, fit_on_known_members
-from prospicio_cli.stats.arrays import Bools, Floats, any_along
-from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.arrays import Floats, any_along
 from prospicio_cli.stats.scores.cells import FittingRows
 from prospicio_cli.stats.solvers.mlpol import Mlpol
 
@@ -33,6 +31,7 @@ class Backtest:
         self._tried = np.zeros(len(problem.scorer.cells.folds.labels), dtype=bool)
         self._at: dict[int, list[Panellist]] = {}
         self._corrected: dict[int, Combiner] = {}
+        self._rule: Mlpol | None = None
 
     def combiner(self, problem: Problem, side: FittingRows) -> Panel:
         data, folds = problem.data, problem.scorer.cells.folds
@@ -40,35 +39,17 @@ class Backtest:
         for fold in np.flatnonzero(met & ~self._tried).tolist():
             self._predict(problem, fold)
         parts = self._candidates(problem, side)
-        judged = side.admitted & (self._predicted is not None and ~np.isnan(self._predicted[0, 0]))
-        if self._predicted is None or not judged.any():
-            # Members that come and go have met too seldom for a fit.
-            shares = np.eye(len(parts))[int(data.absent is not None)]
-        else:
-            as_members = replace(
-                data,
-                members=tuple(part.words for part in parts),
-                values=self._predicted,
-                absent=None,
-            )
-            shares = self._shares(problem, as_members, judged)
+        shares = np.eye(len(parts))[0]
+        if (
+            self._predicted is not None
+            and (judged := side.admitted & ~np.isnan(self._predicted[0, 0])).any()
+        ):
+            words = tuple(part.words for part in parts)
+            as_members = replace(data, members=words, values=self._predicted, absent=None)
+            self._rule = self._rule or Mlpol(np.ones(len(parts), bool), problem.options.gap or 0)
+            shares = self._rule.weights(as_members, judged)
         chosen = [replace(p, share=share) for p, share in zip(parts, shares.tolist(), strict=True)]
         return Panel(problem.members, chosen)
-
-    def _shares(self, problem: Problem, data: Predictions, judged: Bools) -> Floats:
-        import os
-
-        mode = os.environ.get("META", "mlpol")
-        if mode != "stack":
-            if not hasattr(self, "_rule"):
-                self._rule = Mlpol(np.ones(len(data.members), bool), problem.options.gap or 0)
-            a = self._rule.weights(data, judged)
-            if mode == "mlpol":
-                return a
-        rows = np.flatnonzero(judged.any(axis=0))
-        own = replace(data.take(rows), present=judged[:, rows])
-        b = trusted_weights(own, np.full(len(data.members), 1 / len(data.members)))
-        return b if mode == "stack" else (a + b) / 2
 
     def _predict(self, problem: Problem, fold: int) -> None:
         self._tried[fold] = True
@@ -92,11 +73,17 @@ class Backtest:
         return self._at[side.moment]
 
     def _fitted(self, problem: Problem, side: FittingRows) -> Iterator[Panellist]:
+        """The first stands alone until there is something to judge them by."""
+
         def by(words: str, method: Method, own: Problem = problem) -> Panellist:
             return Panellist(words, method.name, fit_on_known_members(method, own, side).combiner)
 
         response = problem.data.response
-        yield Panellist("a corrected mixture", Corrected.name, self._corrected_for(problem, side))
+        # Weights that are optimised for teams that come and go do not carry over to later weeks.
+        if not response.is_quantile or problem.data.absent is None:
+            yield Panellist(
+                "a corrected mixture", Corrected.name, self._corrected_for(problem, side)
+            )
         if not response.is_log_density:
             yield by("the median", MedianMethod())
         yield by("the plain mean", PlainMean())

@@ -94,16 +94,11 @@ class Chooser:
             present=np.ones((1, rows.size), dtype=bool),
             absent=None,
         )
-        plain = (np.arange(learner.all_wanted.size) < learner.kind.n_plain) / learner.kind.n_plain
-        return trusted_weights(as_members, plain)
-
-
-def trusted_weights(candidates: Predictions, plain: Floats) -> Floats:
-    """The best weights for the candidates, drawn toward the plain ones unless they clearly gain."""
-    stacker = stacker_for(candidates, candidates.present, np.ones(plain.size, dtype=bool))
-    stacked = mixture_weights(stacker, candidates.present, _PULL)
-    trust = _trust(candidates, stacked, plain)
-    return np.asarray(trust * stacked + (1 - trust) * plain)
+        stacker = stacker_for(as_members, as_members.present, learner.all_wanted)
+        stacked = mixture_weights(stacker, as_members.present, _PULL)
+        plain = (np.arange(stacked.size) < learner.kind.n_plain) / learner.kind.n_plain
+        trust = _trust(as_members, stacked, plain)
+        return np.asarray(trust * stacked + (1 - trust) * plain)
 
 
 def _trust(data: Predictions, stacked: Floats, plain: Floats) -> float:

@@ -45,7 +45,12 @@ def find_hub_files(
     tables = [(name, path) for name, path in found if _is_table(path)]
     rounds = _rounds_asked(reading)
     wanted = [(name, path) for name, path in tables if _is_in(rounds, path)]
-    if not tables or not is_hub(first := open_once((wanted or tables)[0][1])):
+    if tables and not wanted:
+        raise InputError(
+            f"No file is of the round {listed(sorted(rounds or ()))}.",
+            fix=f"Correct {option('where')}.",
+        )
+    if not wanted or not is_hub(first := open_once(wanted[0][1])):
         return None
     unnamed = [path for name, path in tables if not name and not _team_of(path)]
     by_file = dict(zip(unnamed, file_names(unnamed), strict=True))
@@ -60,11 +65,6 @@ def find_hub_files(
         team = name or _team_of(path) or by_file[path]
         files.append(
             HubFile(source, None if has_members and (name or not _is_filed(path)) else team)
-        )
-    if not files:
-        raise InputError(
-            f"No file is of the round {listed(sorted(rounds or ()))}.",
-            fix=f"Correct {option('where')}.",
         )
     strays = [path for _, path in found if not _is_table(path) and not _is_note(path)]
     if strays:
