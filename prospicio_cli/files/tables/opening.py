@@ -58,7 +58,8 @@ _UNREAD = {
 _JSON_LINES = rb'(\xef\xbb\xbf)?\s*\{\s*"'
 
 
-def open_source(name: str, spelling: Spelling) -> Source:
+def open_source(name: str, spelling: Spelling, *, is_one_of_many: bool = False) -> Source:
+    """is_one_of_many: among hundreds of like files, a few lines must show how it is written."""
     shown = "standard input" if name == "-" else name
     with unreadable_as_input_error(shown):
         path = Path(name)
@@ -73,7 +74,7 @@ def open_source(name: str, spelling: Spelling) -> Source:
                 return read(shown, path)
         if start.startswith(_WORKBOOKS):
             return ExcelSource(shown, path, spelling)
-        return _open_text(shown, path, spelling, _matching(_COMPRESSIONS, start))
+        return _open_text(shown, path, spelling, _matching(_COMPRESSIONS, start), is_one_of_many)
 
 
 def chain_sources(member: str, parts: Sequence[Source]) -> Source:
@@ -86,7 +87,9 @@ def chain_sources(member: str, parts: Sequence[Source]) -> Source:
     return source
 
 
-def _open_text(name: str, path: Path, spelling: Spelling, compression: str | None) -> Source:
+def _open_text(
+    name: str, path: Path, spelling: Spelling, compression: str | None, is_one_of_many: bool
+) -> Source:
     with pa.input_stream(str(path), compression=compression) as stream:
         start = stream.read(512)
     if kind := _matching(_UNREAD, start):
@@ -96,7 +99,7 @@ def _open_text(name: str, path: Path, spelling: Spelling, compression: str | Non
         )
     if re.match(_JSON_LINES, start):
         return read_json_lines(name, path, compression)
-    return TextSource(name, path, spelling, compression)
+    return TextSource(name, path, spelling, compression, is_one_of_many)
 
 
 def _matching(patterns: dict[bytes, str], start: bytes) -> str | None:

@@ -31,6 +31,7 @@ class Source(ABC):
     decimal: str | None = "."
     is_columnar = False  # Whether a few columns can be read without the others.
     is_text = False  # Whether its numbers are text too, as in CSV.
+    has_few_ids = False  # Whether its distinct ids fit in memory, however long it is.
     n_files = 1  # That the user gave for it.
     index_columns: Sequence[str] = ()  # Those of a pandas index.
     counter: range | None = None  # A pandas index without a name, which is no column by default.

@@ -79,7 +79,7 @@ def test_outcomes_from_a_date_on_change_no_prediction_up_to_it(cli, method):
         ),
         "--discount 0.8 --bag 3",
         "--max-members 2",
-        "--method mean --min-score 17",
+        "--method weighted --decay 2 --discount 0.7",
         "--by location --method online",
         "--grid method=stack,online",
         "--scheme meta-holdout --fractions 0.5,0.5",

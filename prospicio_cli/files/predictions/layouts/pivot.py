@@ -11,9 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
-from prospicio_cli.files.joins.ids import Ids, encode_ids, read_ids, require_unique
+from prospicio_cli.files.joins.ids import Ids, encode_ids, first_repeat, read_ids, require_unique
 from prospicio_cli.files.joins.merging import merge
 from prospicio_cli.files.joins.rows import POSITION, JoinedFile, Rows
+from prospicio_cli.files.predictions.layouts.id_numbers import NUMBER_OF_ID, IdNumbers
 from prospicio_cli.files.predictions.layouts.long_lines import PAIR, LongLines
 from prospicio_cli.files.predictions.layouts.plans import (
     FilePlan,
@@ -48,7 +49,12 @@ class Pivot:
         self._of_entry = roles.columns(["target"]) if roles.of("variable") else []
         self._entries: list[Frame] = []
         lines = LongLines(plan, request, picker)
-        self._lines = Spill(lines, self._bucket)
+        self._numbers = None
+        if plan.source.has_few_ids and roles.of("id"):
+            self._numbers = IdNumbers(list(dict.fromkeys(self._ids.values())))
+        self._lines = Spill(
+            self._numbers.numbered(filter(len, lines)) if self._numbers else lines, self._bucket
+        )
         self._pairs, self._n_empty = lines.pairs, lines.n_empty
         self._rank = _member_by_member(lines.pairs)
         self.series = [
@@ -92,9 +98,13 @@ class Pivot:
         return replace(file, entries=LongTargets(entries, owners))
 
     def _keys(self, frame: Frame) -> Ids:
-        keys = read_ids(frame, self._ids)
+        is_numbered = NUMBER_OF_ID in frame.raw
+        keys = read_ids(frame, {"id": NUMBER_OF_ID} if is_numbered else self._ids)
         assert keys is not None
         return keys
+
+    def _spelt_out(self, frame: Frame) -> Frame:
+        return self._numbers.spelt_out(frame) if self._numbers else frame
 
     def _bucket(self, lines: Frame) -> Ints:
         return (self._keys(lines).hashes() >> np.uint64(48)).astype(np.uint16)
@@ -115,7 +125,10 @@ class Pivot:
                 fix=f"Check {option('id')} and {option('member')}.",
             )
         cells = of_line.astype(np.int64) * len(self._pairs) + self._rank[pairs]
-        require_unique(lines, keys, cells, whose=" for one member")
+        if first_repeat(cells, n_cells):
+            require_unique(
+                lines, self._keys(self._spelt_out(lines)), cells, whose=" for one member"
+            )
         numbers = np.full((n_cells, len(lines.numbers)), np.nan)
         numbers[cells] = lines.numbers.T
         wide = replace(
@@ -126,11 +139,13 @@ class Pivot:
             clashes={},
         )
         for name, column in lines.raw.items():
-            if name in self._ids.values():
+            if name in (*self._ids.values(), NUMBER_OF_ID):
                 wide.raw[name] = arrow.take(column, first)
             elif name != PAIR and name not in self._of_entry:
                 self._settle(name, lines, of_line, first, wide)
-        return wide, self._entries_of(lines, pairs, of_line, wide) if self._of_entry else None
+        return self._spelt_out(wide), self._entries_of(
+            lines, pairs, of_line, wide
+        ) if self._of_entry else None
 
     def _entries_of(self, lines: Frame, pairs: Ints, id_of_line: Ints, wide: Frame) -> Frame:
         """One line for each id and variable, with its target."""
@@ -165,7 +180,9 @@ class Pivot:
         chosen[of_line[known]] = known  # The first line that has a value.
         into.raw[name] = arrow.take(column, chosen)
         file = JoinedFile(lines, roles, slice(None), of_line)
-        rows = Rows(count=first.size, keys=self._keys(lines).take(first), files=[file])
+        rows = Rows(
+            count=first.size, keys=self._keys(self._spelt_out(lines)).take(first), files=[file]
+        )
         what = role.removeprefix("time_")
         settles = (
             f", or say which is right with {option('truth', form='FILE')}"
@@ -184,7 +201,7 @@ class Pivot:
 
         def rows_of(lines: Frame) -> Ints:
             own = lines.keep(arrow.to_numpy(lines.raw[PAIR], np.int32) == pair)
-            rows: Ints = own.rows[self._keys(own).hashes() == wanted]
+            rows: Ints = own.rows[self._keys(self._spelt_out(own)).hashes() == wanted]
             return rows
 
         return next((int(rows[0]) for rows in self._lines.map(rows_of) if rows.size), None)

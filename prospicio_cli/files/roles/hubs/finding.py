@@ -22,12 +22,14 @@ from prospicio_cli.files.roles.member_files import (
 )
 from prospicio_cli.files.roles.roles import USUAL_NAMES, named_for
 from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.tables.opening import open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions, Layout
 
 _FOLDER = "model-output"
+_MANY_FILES = 100
 _SUBMISSION = re.compile(rf"({ISO_DATE.pattern})(?:-(.+))?")
 
 
@@ -52,21 +54,24 @@ def find_hub_files(
         )
     if not wanted or not is_hub(first := open_once(wanted[0][1])):
         return None
-    unnamed = [path for name, path in tables if not name and not _team_of(path)]
-    by_file = dict(zip(unnamed, file_names(unnamed), strict=True))
-    files = []
+    teams = {path: name or _team_of(path) for name, path in wanted}
+    unnamed = [path for path, team in teams.items() if not team]
+    teams |= zip(unnamed, file_names(unnamed), strict=True)
+    files: list[HubFile] = []
     for name, path in wanted:
-        if not is_hub(source := open_once(path)):
+        source = first
+        if files:
+            source = open_source(path, reading.spelling, is_one_of_many=len(wanted) > _MANY_FILES)
+        if not is_hub(source):
             raise InputError(
                 f"{path} lacks the columns {OUTPUT_TYPE} and {OUTPUT_ID}, which {first.name} has.",
                 fix="Give only a hub's forecasts, or give every file those columns.",
             )
         has_members = member_column(source, reading.layout) is not None
-        team = name or _team_of(path) or by_file[path]
         files.append(
-            HubFile(source, None if has_members and (name or not _is_filed(path)) else team)
+            HubFile(source, None if has_members and (name or not _is_filed(path)) else teams[path])
         )
-    strays = [path for _, path in found if not _is_table(path) and not _is_note(path)]
+    strays = [path for _, path in sorted(set(found) - set(tables), key=str) if not _is_note(path)]
     if strays:
         journal.warn(
             f"Left out {counted(len(strays), 'file')} of no table format: {listed(strays, 3)}."
@@ -123,5 +128,5 @@ def _rounds_asked(reading: InputOptions) -> set[str] | None:
 
 def _is_in(rounds: Collection[str] | None, path: str) -> bool:
     """The hubverse requires a submission's name to start with its round."""
-    found = _SUBMISSION.fullmatch(path_parts(path)[-1])
-    return rounds is None or not (found and _is_filed(path)) or found[1] in rounds
+    found = rounds and _SUBMISSION.fullmatch(path_parts(path)[-1])
+    return not (rounds and found and _is_filed(path)) or found[1] in rounds

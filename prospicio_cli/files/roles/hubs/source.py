@@ -1,9 +1,10 @@
 """A hub's files as one long table, with a column for the team."""
 
 import re
-from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +37,23 @@ from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.base.labels import as_label, level_named
 from prospicio_cli.stats.parallel import stream_map
 
-_BATCH_LINES = 1 << 16
+_BATCH_BYTES = 1 << 22
 _DATE_LIKE = re.compile(r"\d+[-/.]\d+[-/.]\d+.*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Part:
+    batch: Batch
+    files: list[int]  # That its lines come from, with
+    sizes: list[int]  # so many from each.
+    labels: dict[str, list[str]]  # The distinct ones in each of the task's columns.
+    left_out: dict[str, int]  # Lines, by output type.
 
 
 class HubSource(Source):
     """Its data rows are counted on from one file to the next."""
+
+    has_few_ids = True
 
     def __init__(
         self,
@@ -75,7 +87,7 @@ class HubSource(Source):
         self.where = reading.where
         if not self._is_chosen:
             self.where += ((OUTPUT_TYPE, tuple(output_types or [self._usual_output_type()])),)
-        self._starts: list[int] = []
+        self._ends = np.zeros(len(files), np.intp)
         self._spellings: dict[str, dict[str, str]] = {column: {} for column in self.tasks}
 
     def _content(self, source: Source) -> list[str]:
@@ -99,8 +111,9 @@ class HubSource(Source):
     def row_name(self, row: int) -> str:
         if len(self._files) == 1:
             return super().row_name(row)
-        place = bisect_right(self._starts, row) - 1
-        return f"{super().row_name(row - self._starts[place])} of {self._files[place].source.name}"
+        place = int(np.searchsorted(self._ends, row, side="right"))
+        start = int(self._ends[place - 1]) if place else 0
+        return f"{super().row_name(row - start)} of {self._files[place].source.name}"
 
     def _usual_output_type(self) -> str:
         """The first of OUTPUT_TYPES that any row has."""
@@ -112,31 +125,38 @@ class HubSource(Source):
         return next(filter(met.__contains__, OUTPUT_TYPES), OUTPUT_TYPES[0])
 
     def _batches(self, columns: Sequence[str]) -> Iterator[Batch]:
-        left_out, starts, start = Counter[str](), list[int](), 0
-        for batch, begun, own in stream_map(self._tidied, self._gathered(columns)):
-            self._starts = starts = [*starts, *(start + offset for offset in begun)]
-            for column, labels in own.items():
-                self._require_one_spelling(column, labels, batch[column], start)
-            left_out.update(self._left_out(batch))
-            start += len(batch[columns[0]])
-            yield batch
+        left_out, sizes, start = Counter[str](), np.zeros(len(self._files), np.intp), 0
+        for part in stream_map(self._tidied, self._readings(columns)):
+            sizes += np.bincount(part.files, part.sizes, sizes.size).astype(np.intp)
+            self._ends = np.maximum(self._ends, sizes.cumsum())
+            for column, labels in part.labels.items():
+                self._require_one_spelling(column, labels, part.batch[column], start)
+            left_out.update(part.left_out)
+            start += sum(part.sizes)
+            if part.sizes:
+                yield part.batch
+        for place in np.flatnonzero(sizes == 0).tolist() if start else ():
+            self._journal.warn(f"{self._files[place].source.name} has no rows.")
         self._report(left_out)
 
-    def _gathered(self, columns: Sequence[str]) -> Iterator[tuple[list[Batch], list[int]]]:
-        """Small files together, with the line at which each begins."""
+    def _readings(self, columns: Sequence[str]) -> Iterator[Iterable[tuple[int, Batch]]]:
+        """Small files go together, and are read by the thread that takes them."""
         texts = {name for name in columns if self.type_of(name) == pa.string()}
-        batches, begun, size = list[Batch](), list[int](), 0
-        for file in self._files:
-            begun.append(size)
-            for batch in self._read(file, columns, texts):
-                if size >= _BATCH_LINES:
-                    carried = [0] * (begun[-1:] == [size])
-                    yield batches, begun[: len(begun) - len(carried)]
-                    batches, begun, size = [], carried, 0
-                batches.append(batch)
-                size += len(batch[columns[0]])
-        if batches:
-            yield batches, begun
+        waiting, n_bytes = list[Iterator[tuple[int, Batch]]](), 0
+        for place, file in enumerate(self._files):
+            batches = zip(repeat(place), self._read(file, columns, texts))
+            size = file.source.path.stat().st_size
+            is_small = 0 < size < _BATCH_BYTES / 4 and (file.source.n_rows or 0) < _BATCH_BYTES / 64
+            if waiting and (n_bytes >= _BATCH_BYTES or not is_small):
+                yield chain(*waiting)
+                waiting, n_bytes = [], 0
+            if is_small:
+                waiting.append(batches)
+                n_bytes += max(size, 64 * (file.source.n_rows or 0))
+            else:
+                yield from ([one] for one in batches)
+        if waiting:
+            yield chain(*waiting)
 
     def _read(self, file: HubFile, columns: Sequence[str], texts: set[str]) -> Iterator[Batch]:
         source, start = file.source, 0
@@ -157,19 +177,24 @@ class HubSource(Source):
                 name: arrow.as_text(own) if name in texts and own.type != pa.string() else own
                 for name, own in batch.items()
             }
-        if not start:
-            self._journal.warn(f"{source.name} has no rows.")
 
-    def _tidied(
-        self, gathered: tuple[list[Batch], list[int]]
-    ) -> tuple[Batch, list[int], dict[str, list[str]]]:
-        batches, labels = gathered[0], {}
-        batch = {name: arrow.concatenate([own[name] for own in batches]) for name in batches[0]}
+    def _tidied(self, reading: Iterable[tuple[int, Batch]]) -> _Part:
+        read = list(reading)
+        batches, labels = [batch for _, batch in read], {}
+        batch = {
+            name: arrow.concatenate([own[name] for own in batches]) for name in (batches or [{}])[0]
+        }
         for name in batch.keys() & self.tasks:
             batch[name], labels[name] = tidied(batch[name])
         if OUTPUT_ID in batch and OUTPUT_TYPE in batch:
             batch[OUTPUT_ID] = _tidy_output_ids(batch[OUTPUT_ID], batch[OUTPUT_TYPE])
-        return batch, gathered[1], labels
+        return _Part(
+            batch=batch,
+            files=[place for place, _ in read],
+            sizes=[len(next(iter(own.values()))) for own in batches],
+            labels=labels,
+            left_out=self._left_out(batch),
+        )
 
     def _require_one_spelling(
         self, name: str, labels: list[str], column: Column, start: int

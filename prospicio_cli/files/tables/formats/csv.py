@@ -14,18 +14,27 @@ from prospicio_cli.files.tables.formulas import unguarded
 from prospicio_cli.files.tables.source import Batch, Source
 from prospicio_cli.settings.reading import Spelling
 
-# How much of the start of a file says how it is written.
-_DIALECT_BYTES, _ENCODING_BYTES = 1 << 16, 1 << 22
+# How much of the start of a file shows its dialect, and how much its encoding.
+_BYTES = 1 << 16, 1 << 22
+_BYTES_IN_ONE_OF_MANY = 1 << 11, 1 << 15
 
 
 class TextSource(Source):
     is_text = True
 
-    def __init__(self, name: str, path: Path, spelling: Spelling, compression: str | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        path: Path,
+        spelling: Spelling,
+        compression: str | None,
+        is_one_of_many: bool = False,
+    ) -> None:
         super().__init__(name, path)
         self._compression = compression
-        self._encoding = spelling.encoding or _encoding_of(self._head(_ENCODING_BYTES), name)
-        text = self._head(_DIALECT_BYTES).decode(self._encoding).removeprefix("\ufeff")
+        for_dialect, for_encoding = _BYTES_IN_ONE_OF_MANY if is_one_of_many else _BYTES
+        self._encoding = spelling.encoding or _encoding_of(self._head(for_encoding), name)
+        text = self._head(for_dialect).decode(self._encoding).removeprefix("\ufeff")
         self._block_size = max(1 << 21, 16 * max(map(len, text.splitlines()), default=0))
         self._dialect = dialect = find_dialect(text, name, spelling.header)
         self.decimal = spelling.decimal or dialect.decimal
