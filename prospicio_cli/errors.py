@@ -48,3 +48,8 @@ def counted(number: int, noun: str) -> str:
 def require_within(size: int, limit: int, what: str, fix: str) -> None:
     if size > limit:
         raise InputError(f"{what}: {size:,} is more than the limit of {limit:,}.", fix=fix)
+
+
+def figure(value: float) -> str:
+    """Six digits or more. Sums of money are written out, with commas."""
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"

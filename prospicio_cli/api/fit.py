@@ -65,6 +65,11 @@ class Fit:
         return self._record.overall.loss
 
     @property
+    def balance(self) -> float | None:
+        """For counts and amounts: the predicted total over the actual one, on those rows."""
+        return self._record.overall.balance
+
+    @property
     def held_out(self) -> dict[str, float | None] | None:
         """The losses of `ensemble` and its rivals, such as `mean`; None without folds."""
         return held_out_summary(self._record.overall)

@@ -48,7 +48,8 @@ def hstack(predictions: Any, target: PerRow = None, **options: Unpack[HstackKeyw
     keywords = Keywords(options, HstackKeywords)
     with running(keywords) as run:
         inputs = training_inputs(predictions, target, keywords, run.journal)
-        combining = CombineOptions(gap=inputs.gap(keywords.fields_of(CombineOptions).get("gap")))
+        combining = CombineOptions(**keywords.fields_of(CombineOptions))
+        combining = replace(combining, gap=inputs.gap(combining.gap))
         method = Hstack(
             hstack_options(
                 inputs.reading.layout,

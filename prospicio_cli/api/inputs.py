@@ -230,7 +230,7 @@ def _covariates(keywords: Keywords, fitted: Layout | None) -> list[Given]:
 
 def _reading(layout: Layout, keywords: Keywords, held: Collection[str]) -> InputOptions:
     given_fields = keywords.fields_of(
-        InputOptions, "missing", "response", "loss", "lpd", "folds_per_repeat"
+        InputOptions, "missing", "response", "loss", "power", "lpd", "folds_per_repeat"
     )
     if keywords.get("levels") is not None:
         is_quantile = given_fields.setdefault("response", "quantile") == "quantile"

@@ -60,6 +60,8 @@ class TrainingKeywords(ReadingKeywords, total=False):
     no_group: bool
     row_weights: PerRow
     row_counts: PerRow
+    exposure: PerRow
+    power: float
     positive: Any
     folds_per_repeat: int
     seed: int
@@ -83,6 +85,7 @@ class StackKeywords(TrainingKeywords, total=False):
     gap: int
     max_steps: int
     max_members: int
+    balance: bool
     cells: Table  # Or "auto".
     scores: Table
 
@@ -111,6 +114,7 @@ class HstackKeywords(TrainingKeywords, total=False):
     continuous: Names
     discrete: Names
     gap: int
+    balance: bool
     transform: Transform
     reference: str
     alpha_loc: float

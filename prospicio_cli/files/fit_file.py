@@ -53,7 +53,11 @@ def _oldest_format(fit: FitRecord) -> int:
     """Whose readers would not misread it. They pass over fields that they do not know."""
     is_newer = (
         fit.layout.row_count
+        or fit.layout.exposure
         or fit.options.discount
+        or fit.options.balance
+        or fit.kind.power not in (None, 1)
+        or fit.reading.power
         or fit.had_gaps
         or fit.reading.loss == "absolute"
     )

@@ -128,7 +128,7 @@ class Runner:
                 found = {name: find_column(name, data.table.features) for name in member.features}
                 features = tuple(dict.fromkeys(filter(None, found.values())))
                 if absent := [name for name, column in found.items() if column is None]:
-                    what = "is a target, a fold or no column of the data"
+                    what = "is a target, a fold, the exposure or no column of the data"
                     faults.append((member.name, f"the feature {listed(absent)} {what}"))
             limit = member.time_limit or self._execution.time_limit
             retries = self._execution.retries if member.retries is None else member.retries

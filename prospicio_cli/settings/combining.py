@@ -27,6 +27,7 @@ class CombineOptions:
     gap: Annotated[int | None, Range(0)] = None
     max_steps: Annotated[int | None, Range(0)] = None
     max_members: Annotated[int | None, Range(1)] = None
+    balance: bool = False
 
     def __post_init__(self) -> None:
         check_ranges(self)

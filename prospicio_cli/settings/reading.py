@@ -1,6 +1,7 @@
 """How to read predictions: which columns hold what, and which rows and members count."""
 
 from dataclasses import dataclass, fields, replace
+from itertools import combinations
 from typing import Annotated, Literal
 
 from prospicio_cli.settings.checks import Range, check_ranges, refuse_if
@@ -17,6 +18,8 @@ ResponseName = Literal[
     "abundance",
     "ordinal",
     "count",
+    "gamma",
+    "tweedie",
     "multiclass",
     "quantile",
 ]
@@ -45,6 +48,7 @@ class Layout:
     no_group: bool = False  # A column called "group" holds something else.
     row_weight: str | None = None
     row_count: str | None = None
+    exposure: str | None = None  # The target is a total over it, and predictions are rates.
     by: str | None = None
     score_by: str | None = None  # What scores are broken down by, where `by` picks a fit's weights.
     member: str | None = None
@@ -64,10 +68,11 @@ class Layout:
             bool(self.group and self.no_group),
             f"{option('group')} and {option('no_group')} exclude each other.",
         )
-        refuse_if(
-            self.row_weight is not None and self.row_weight == self.row_count,
-            f"{option('row_weight')} and {option('row_count')} name the same column.",
-        )
+        for one, other in combinations(("row_weight", "row_count", "exposure"), 2):
+            refuse_if(
+                getattr(self, one) is not None and getattr(self, one) == getattr(self, other),
+                f"{option(one)} and {option(other)} name the same column.",
+            )
         both = self.class_prefix is not None and bool(self.classes)
         refuse_if(both, f"{option('classes')} and {option('class_prefix')} exclude each other.")
 
@@ -85,6 +90,7 @@ class InputOptions:
     missing: Missing | None = None
     response: ResponseName | None = None
     loss: LossName | None = None
+    power: Annotated[float | None, Range(1, 2)] = None  # Of a Tweedie response.
     lpd: bool = False
     positive: str | None = None
     truth: str | None = None
@@ -97,6 +103,8 @@ class InputOptions:
         for name, given in (
             (option("response"), self.response),
             (option("loss"), self.loss),
+            (option("power"), self.power),
+            (option("exposure"), self.layout.exposure),
             (option("target"), self.layout.target),
             (option("truth"), self.truth),
             (option("positive"), self.positive),

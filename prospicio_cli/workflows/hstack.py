@@ -7,6 +7,7 @@ from prospicio_cli.ensemble.fitting.fit import fit_ensemble
 from prospicio_cli.ensemble.fitting.recipe import checked_recipe
 from prospicio_cli.ensemble.methods.hstack.method import Hstack
 from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
+from prospicio_cli.ensemble.model.balance import unbalanced
 from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
 from prospicio_cli.files.tables.atomic import check_outputs, together
@@ -25,6 +26,7 @@ def run_hstack(
     run: Run,
     *,
     gap: int | None,
+    balance: bool,
     save_draws: Path | None,
 ) -> None:
     method, files = Hstack(settings), TrainingInputs(reading, Scoring(), run.journal)
@@ -35,9 +37,9 @@ def run_hstack(
     hashes = hash_inputs(files.sources if run.out else [])
     with method.open_context(run.seed, run.journal) as context:
         training, _ = read_training(files)
-        options = CombineOptions(gap=files.gap(gap))
+        options = CombineOptions(gap=files.gap(gap), balance=balance)
         ensemble = fit_ensemble(checked_recipe(training, method, options, context))
-    fit, mixture = ensemble.record, ensemble.combiners[""]
+    fit, mixture = ensemble.record, unbalanced(ensemble.combiners[""])
     assert isinstance(mixture, VaryingMixture)
     with together([save_draws, run.out]):
         if save_draws and mixture.every_draw is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.model.comparison import compare
 from prospicio_cli.files.scoring.inputs import ScoringInputs
+from prospicio_cli.files.scoring.kept import kept_covariates
 from prospicio_cli.files.tables.atomic import check_output
 from prospicio_cli.journal import Journal
 from prospicio_cli.report.shared.content import MOST_COLUMNS, Evidence
@@ -14,7 +15,10 @@ from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.diagnostics.calibration import calibrate
 from prospicio_cli.stats.diagnostics.member_errors import error_correlations
+from prospicio_cli.stats.diagnostics.tariffs import check_tariff
 from prospicio_cli.stats.scores.metrics import metrics_for
+
+_MOST_CURVES = 3
 
 
 def gather_evidence(
@@ -37,6 +41,8 @@ def gather_evidence(
         comparison=comparison,
         correlated=tuple(compared),
         correlations=error_correlations(entries, compared),
-        calibration=calibrate(entries, comparison.closest_first[0]),
+        calibration=check_tariff(entries, kept_covariates(read), compared[:_MOST_CURVES])
+        if read.data.are_tariffs
+        else calibrate(entries, comparison.closest_first[0]),
         outputs=read.data.outputs,
     )

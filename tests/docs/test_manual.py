@@ -108,6 +108,10 @@ def test_portfolio_finds_where_each_tariff_is_good(shell, tmp_path):
     with (tmp_path / "examples/portfolio/build/weights.csv").open() as file:
         usage = {row["id"]: float(row["usage"]) for row in csv.DictReader(file)}
     assert usage["country"] > 0.6 > 0.4 > usage["city"]
+    build = tmp_path / "examples/portfolio/build"
+    assert load(build / "fit.json").balance == pytest.approx(1)
+    assert len((build / "tariff.csv").read_text().splitlines()) == 11
+    assert "Lorenz curve" in (build / "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from prospicio_cli.cli.options.combining import BalanceOption
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.reading import TARGETS, CovariatesOption, TrainingOptions
 from prospicio_cli.cli.options.shared import OfflineOption, RunOptions, declare, once_each
@@ -98,6 +99,7 @@ def hstack(
     gap: Annotated[
         int | None, declare(TARGETS, "G", "Time folds to skip before each held-out one.")
     ] = None,
+    balance: BalanceOption = False,
     *,
     priors: Annotated[dict[str, Any], From(_priors)],
     sampling: Annotated[Sampling, From(_sampling)],
@@ -118,4 +120,4 @@ def hstack(
     options = hstack_options(reading.layout, priors, sampling, transform)
     from prospicio_cli.workflows.hstack import run_hstack
 
-    run_hstack(reading, options, run, gap=gap, save_draws=save_draws)
+    run_hstack(reading, options, run, gap=gap, balance=balance, save_draws=save_draws)

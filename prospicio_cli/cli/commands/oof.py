@@ -11,6 +11,7 @@ from prospicio_cli.cli.options.reading import (
     DropOption,
     FoldsOption,
     PositiveOption,
+    PowerOption,
     RoleOptions,
     UseOption,
 )
@@ -19,7 +20,15 @@ from prospicio_cli.settings.oof import Oof
 from prospicio_cli.settings.reading import InputOptions
 
 DataResponse = Literal[
-    "binary", "presence_absence", "continuous", "abundance", "ordinal", "count", "multiclass"
+    "binary",
+    "presence_absence",
+    "continuous",
+    "abundance",
+    "ordinal",
+    "count",
+    "gamma",
+    "tweedie",
+    "multiclass",
 ]
 
 
@@ -28,9 +37,14 @@ def _data(
     layout: RoleOptions,
     response: Annotated[
         DataResponse | None,
-        declare(TARGETS, "KIND", "binary, continuous, abundance, ordinal, count or multiclass."),
+        declare(
+            TARGETS,
+            "KIND",
+            "binary, continuous, abundance, ordinal, count, gamma, tweedie or multiclass.",
+        ),
     ] = None,
     positive: PositiveOption = None,
+    power: PowerOption = None,
     folds: FoldsOption = None,
     missing: Annotated[
         Literal["drop-rows"] | None,
@@ -50,6 +64,7 @@ def _data(
         missing=missing,
         response=response,
         positive=positive,
+        power=power,
         folds=folds,
     )
 

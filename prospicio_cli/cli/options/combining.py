@@ -14,6 +14,10 @@ _SCORES = "Scores"
 # Stands for the methods' names until the help is shown, since their table loads NumPy.
 METHOD_NAMES = "{methods}"
 
+BalanceOption = Annotated[
+    bool, declare(_COMBINING, None, "Rescale so that the total matches the outcomes'.", "--balance")
+]
+
 
 def method_names() -> list[str]:
     from prospicio_cli.ensemble.methods.table import offered_methods
@@ -74,6 +78,7 @@ def _combining(
     discount: Annotated[
         float | None, declare(_COMBINING, "D", "In fitting, a time fold counts D times the next.")
     ] = None,
+    balance: BalanceOption = False,
     gap: Annotated[
         int | None, declare(_COMBINING, "G", "Time folds to skip before each held-out one.")
     ] = None,
@@ -107,6 +112,7 @@ def _combining(
         concentration=concentration,
         top=top,
         discount=discount,
+        balance=balance,
         gap=gap,
         max_steps=max_steps,
         max_members=max_members,

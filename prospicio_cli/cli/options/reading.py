@@ -21,6 +21,7 @@ DropOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Not these member
 PositiveOption = Annotated[
     str | None, declare(TARGETS, "LABEL", "The predicted class, if not 1, true or yes.")
 ]
+PowerOption = Annotated[float | None, declare(TARGETS, "P", "Of a tweedie response, from 1 to 2.")]
 FoldsOption = Annotated[str | None, declare(TARGETS, "FILE", "A table that holds the folds.")]
 CellsOption = Annotated[
     str | None, declare(ROWS, "FILE|auto", "The (response, fold) cells that count.")
@@ -47,6 +48,9 @@ def _roles(
     row_count: Annotated[
         str | None, declare(TARGETS, "COL", "How many rows each row stands for.")
     ] = None,
+    exposure: Annotated[
+        str | None, declare(TARGETS, "COL", "The target is a total over it; predictions are rates.")
+    ] = None,
     fold: Annotated[str | None, declare(TARGETS, "COL", "The fold of each row.")] = None,
     time_fold: Annotated[
         str | None, declare(TARGETS, "COL", "Folds that are ordered in time.")
@@ -63,6 +67,7 @@ def _roles(
         no_group=no_group,
         row_weight=row_weight,
         row_count=row_count,
+        exposure=exposure,
     )
 
 
@@ -105,8 +110,8 @@ def _reading(
         declare(
             COLUMNS,
             "KIND",
-            "What is predicted: binary, continuous, abundance, ordinal, count, multiclass "
-            "or quantile.",
+            "What is predicted: binary, continuous, abundance, ordinal, count, gamma, "
+            "tweedie, multiclass or quantile.",
         ),
     ] = None,
     lpd: Annotated[bool, declare(COLUMNS, None, "The values are log densities.", "--lpd")] = False,
@@ -164,6 +169,7 @@ def _training(
         str | None, declare(TARGETS, "FILE", "A table that holds the targets.")
     ] = None,
     positive: PositiveOption = None,
+    power: PowerOption = None,
     folds: FoldsOption = None,
     folds_per_repeat: Annotated[
         int | None, declare(TARGETS, "N", "Each run of N folds repeats the same rows.")
@@ -177,6 +183,7 @@ def _training(
         layout=replace(reading.layout, known_at=known_at),
         truth=truth,
         positive=positive,
+        power=power,
         folds=folds,
         folds_per_repeat=folds_per_repeat,
     )

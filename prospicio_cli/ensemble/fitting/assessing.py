@@ -8,12 +8,13 @@ import numpy as np
 from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.ensemble.fitting.held_out import Referee, hold_out, weights_used
 from prospicio_cli.ensemble.model.assessment import Assessment
+from prospicio_cli.ensemble.model.balance import has_balance, totals_of
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.ensemble.model.method import Fitted, uses_scores
 from prospicio_cli.ensemble.model.verdicts import RIVALS, UNLIMITED
-from prospicio_cli.errors import InputError, counted
+from prospicio_cli.errors import InputError, counted, figure
 from prospicio_cli.journal import Advance
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.base.twins import nearest_duplicates, twin_sets
@@ -52,6 +53,9 @@ def fit_and_assess(
         member_loss=member_loss,
         in_sample=fitted_losses(data, fitted.combiner, whole.admitted),
         held_out=held_out,
+        totals=totals_of(fitted.combiner, data, whole.admitted).sum(axis=1)
+        if has_balance(data.response, data.truth)
+        else None,
         history=WeightHistory.of(by_time, data.members),
         removal_cost=fitted.removal_costs() if fitted.removal_costs else None,
         twins=[
@@ -97,6 +101,7 @@ def _require_something_to_fit(fitter: Fitter) -> None:
         limits += [option("scope", options.scope)] if options.scope != "all" else []
         raise InputError(
             f"{' with '.join(limits)} leaves {counted(left, 'member')}, and an ensemble needs two. "
-            f"Their {metric.name} runs from {np.nanmin(scores):.6g} to {np.nanmax(scores):.6g}.",
+            f"Their {metric.name} runs from {figure(np.nanmin(scores))} to "
+            f"{figure(np.nanmax(scores))}.",
             fix="Loosen or remove that option.",
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 from prospicio_cli.ensemble.fitting.results import stored_combiner
 from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.balance import Balanced
 from prospicio_cli.ensemble.model.combiner import Combiner, Mixture, equal_weights
 from prospicio_cli.ensemble.model.method import Method
 from prospicio_cli.ensemble.model.record import FitRecord
@@ -24,6 +25,9 @@ class Ensemble:
     def restore(cls, record: FitRecord) -> "Ensemble":
         method, results = method_of(record), record.results.items()
         combiners = {label: method.restore(stored_combiner(record, one)) for label, one in results}
+        for label, result in results:
+            if result.balance_factors:
+                combiners[label] = Balanced(combiners[label], result.balance_factors)
         return cls(record, combiners)
 
     @property

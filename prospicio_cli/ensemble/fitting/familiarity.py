@@ -7,7 +7,7 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.record import FitRecord, Seen
 from prospicio_cli.ensemble.model.training import LabelledPredictions
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, figure, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats
@@ -81,7 +81,7 @@ def report_unfamiliar(
             raise not_log_densities(f"many of {listed(far)} are well above {seen.high:.3g}")
         journal.warn(
             f"Many values of {listed(far)} are far from those that the fit saw, which for "
-            f"{far[0]!r} ran from {seen.low:.6g} to {seen.high:.6g}. Check their scale."
+            f"{far[0]!r} ran from {figure(seen.low)} to {figure(seen.high)}. Check their scale."
         )
     changed = [
         name

@@ -23,7 +23,7 @@ from prospicio_cli.ensemble.model.kept_errors import keep_errors
 from prospicio_cli.ensemble.model.method import Fitted
 from prospicio_cli.ensemble.model.record import FitRecord, Result
 from prospicio_cli.ensemble.model.training import Subset
-from prospicio_cli.errors import InputError, listed
+from prospicio_cli.errors import InputError, figure, listed
 from prospicio_cli.journal import Advance, Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools
@@ -132,7 +132,9 @@ def _fit_subset(
         raise
     _report_oddities(subset, fitted, assessment, recipe.context.journal)
     result = stored_result(fitter, fitted, assessment)
-    return SubsetFit(result, fitted.combiner, assessment.in_sample), assessment.held_out
+    return SubsetFit(
+        result, fitted.combiner, assessment.in_sample, assessment.totals
+    ), assessment.held_out
 
 
 def _report_oddities(
@@ -154,5 +156,5 @@ def _warn_of_constant(result: Result, fit: SubsetFit, where: str, journal: Journ
     if constant is not None and constant < loss * (1 - 1e-9):
         journal.warn(
             f"A constant does better than this ensemble on the {rows} rows{where}: "
-            f"{constant:.6g} against {loss:.6g}."
+            f"{figure(constant)} against {figure(loss)}."
         )

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from prospicio_cli.ensemble.fitting.recipe import Recipe
+from prospicio_cli.ensemble.model.balance import balanced, totals_of
 from prospicio_cli.ensemble.model.combiner import Combiner
 from prospicio_cli.ensemble.model.losses import fitted_losses
 from prospicio_cli.ensemble.model.method import Fitted, Problem, known_members, uses_scores
@@ -72,7 +74,7 @@ class Fitter:
         """What the side gives without the limit on members, if there is one."""
         if self.recipe.options.max_members is None or not side.admitted.any():
             return None
-        return self._combiner(self._known(side), side)
+        return self._balanced(self._combiner(self._known(side), side), side)
 
     def fit(self, sides: Sequence[FittingRows]) -> list[Fitted]:
         """Sides with the same eligible members go to the method together."""
@@ -83,7 +85,15 @@ class Fitter:
                 same = [i for i, other in enumerate(eligible) if np.array_equal(other, kept)]
                 found = self.recipe.method.fit(self._among(kept), [sides[i] for i in same])
                 fits.update(zip(same, found, strict=True))
-        return [fits[index] for index in range(len(sides))]
+        return [
+            replace(fits[index], combiner=self._balanced(fits[index].combiner, side))
+            for index, side in enumerate(sides)
+        ]
+
+    def _balanced(self, combiner: Combiner, side: FittingRows) -> Combiner:
+        if not self.recipe.options.balance or self.recipe.method.assesses_itself:
+            return combiner
+        return balanced(combiner, self.data, totals_of(combiner, self.data, side.admitted))
 
     def _within_limit(self, side: FittingRows) -> Bools:
         eligible, most = self._known(side), self.recipe.options.max_members

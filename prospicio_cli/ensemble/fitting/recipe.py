@@ -37,8 +37,11 @@ def checked_recipe(
     for name in ("penalty", "max_steps"):
         smooth = isinstance(data.response.loss, SmoothLoss)
         only_with(option(name), getattr(options, name), "a smooth loss", smooth)
+    is_amount = data.response.form == "amount" and not data.response.has_levels
+    only_with(option("balance"), options.balance or None, "counts or amounts", is_amount)
     if not method.suits(data.response):
         raise method.unsuited(data.response)
+    method.check(training, context.journal)
     metric = _metric(training, options)
     if uses_scores(method, options) and not metric.direction:
         raise InputError(

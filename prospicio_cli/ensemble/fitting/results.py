@@ -11,6 +11,7 @@ from prospicio_cli.ensemble.model.combiner import Combiner, Stored
 from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.method import Fitted
 from prospicio_cli.ensemble.model.record import FitRecord, HeldOut, MemberFit, Result, optional
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.mcmc import quantile_grid
 
 
@@ -19,6 +20,7 @@ class SubsetFit:
     result: Result
     combiner: Combiner
     in_sample: Tally
+    totals: Floats | None
 
 
 def stored_result(fitter: Fitter, fitted: Fitted, assessment: Assessment) -> Result:
@@ -52,6 +54,8 @@ def stored_result(fitter: Fitter, fitted: Fitted, assessment: Assessment) -> Res
         intercept=stored.intercept,
         state=stored.state,
         history=assessment.history,
+        balance=_ratio(assessment.totals),
+        balance_factors=stored.balance_factors,
         had_gaps=fitter.data.absent is not None,
     )
 
@@ -80,6 +84,7 @@ def pooled_result(groups: Sequence[SubsetFit], order: Sequence[str], rows_used: 
         size, weight, loss = np.array(appearances[name]).T
         mean_loss = size[size > 0] @ loss[size > 0] / size.sum() if size.any() else loss.mean()
         members.append(MemberFit(name=name, weight=float(size @ weight), loss=float(mean_loss)))
+    totals = [group.totals for group in groups if group.totals is not None]
     gaps = [group.result.optimality_gap for group in groups]
     return Result(
         rows_used=rows_used,
@@ -87,7 +92,12 @@ def pooled_result(groups: Sequence[SubsetFit], order: Sequence[str], rows_used: 
         optimality_gap=max((gap for gap in gaps if gap is not None), default=None),
         held_out=None,
         members=tuple(members),
+        balance=_ratio(np.sum(totals, axis=0) if totals else None),
     )
+
+
+def _ratio(totals: Floats | None) -> float | None:
+    return float(totals[0] / totals[1]) if totals is not None and totals[1] else None
 
 
 def with_comparison(result: Result, found: Comparison | None) -> Result:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from prospicio_cli.ensemble.model.bagging import BaggableMethod
 from prospicio_cli.ensemble.model.combiner import Mixture
 from prospicio_cli.ensemble.model.method import Fitted, Problem
 from prospicio_cli.stats.arrays import Counts
+from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.solvers.quantile_stacking import stacker_for
 from prospicio_cli.stats.solvers.stacking import TwinStacker
 
@@ -17,8 +19,8 @@ class Stack(BaggableMethod):
 
     def fit_counts(self, problem: Problem, samples: Sequence[Counts]) -> list[Fitted]:
         stacker, penalty = problem.shared(_stacker), problem.options.penalty or 0
-        # The consensus that stands in for absent members makes this only a like problem.
-        is_exact = problem.data.absent is None
+        # With stand-ins for absent members, or a factor to follow, this is only a like problem.
+        is_exact = problem.data.absent is None and not problem.options.balance
         # Under a penalty or a discount, the loss could even fall without a member.
         has_costs = is_exact and not penalty and not problem.options.discount
         return [
@@ -31,6 +33,11 @@ class Stack(BaggableMethod):
             )
             for stacked, sample in zip(stacker.fit(samples, penalty), samples, strict=True)
         ]
+
+    def weights_remark(self, response: Response, state: dict[str, Any] | None) -> str | None:
+        if response.loss.is_convex:
+            return None
+        return "This loss is not convex: these are the best weights that several searches found."
 
 
 def _stacker(problem: Problem) -> TwinStacker:

@@ -40,6 +40,7 @@ class Assessment:
     member_loss: Floats
     in_sample: Tally  # The ensemble, then the best constant.
     held_out: HeldOutRows | None = None
+    totals: Floats | None = None  # (2,): predicted and actual, if they mean something.
     history: WeightHistory | None = None
     removal_cost: Floats | None = None
     twins: Sequence[list[int]] = ()

@@ -71,6 +71,7 @@ class Stored:
     intercept: float | None = None
     thresholds: dict[str, dict[str, float | None]] | None = None  # By member, then by response.
     hierarchy: Hierarchy | None = None
+    balance_factors: dict[str, float] | None = None  # By response.
 
 
 class Combiner(ABC):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prospicio_cli.ensemble.model.balance import has_balance
 from prospicio_cli.stats.comparison.differences import Difference, paired_losses
 from prospicio_cli.stats.comparison.entries import ScoredEntries
 from prospicio_cli.stats.comparison.scores import pooled_metric
@@ -34,6 +35,7 @@ class Comparison:
     rivals: dict[str, Standing]  # Each fitted anew wherever the ensemble was.
     metric: str | None = None
     score: float | None = None  # The ensemble's, in that metric.
+    balance: float | None = None  # The ensemble's total over the actual one, for amounts.
 
     @property
     def closest_first(self) -> list[str]:
@@ -88,4 +90,7 @@ def compare(entries: ScoredEntries, metric: Metric | None = None) -> Comparison:
         rivals={name: Standing(*own) for name, own in zip(rivals, of_rivals, strict=True)},
         metric=metric.name if metric else None,
         score=score,
+        balance=float(entries.ensemble[0] @ entries.weights / (entries.truth @ entries.weights))
+        if has_balance(entries.response, entries.truth)
+        else None,
     )

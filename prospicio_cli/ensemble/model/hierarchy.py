@@ -34,6 +34,8 @@ class Hierarchy:
     elpd_gain_se: float
     n_draws: int
     draws: str  # Packed, (n_members, n_terms, n_draws).
+    density: str | None = None  # That point predictions were given.
+    dispersions: tuple[float, ...] = ()  # Shared by the members; one for each response.
 
     @property
     def pools_levels(self) -> bool:

@@ -11,7 +11,9 @@ import numpy as np
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.combiner import Combiner, Mixture, Stored
 from prospicio_cli.ensemble.model.context import FitContext
+from prospicio_cli.ensemble.model.training import Training
 from prospicio_cli.errors import InputError
+from prospicio_cli.journal import Journal
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Counts, Floats, any_along
@@ -124,6 +126,9 @@ class Method(ABC):
             f"{response.loss.name}.",
             fix=f"Choose another {option('method')}, or check {option('response')}.",
         )
+
+    def check(self, training: Training, journal: Journal) -> None:  # noqa: B027
+        """Refuses, or warns of, data that breaks what it assumes."""
 
     def unmet_needs(self, options: CombineOptions) -> dict[str, str]:
         """Those of its options that have no effect as things stand, each with what it needs."""

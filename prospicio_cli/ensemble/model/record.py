@@ -12,7 +12,7 @@ from prospicio_cli.ensemble.model.kept_errors import KeptErrors
 from prospicio_cli.ensemble.model.verdicts import MEAN, MEDIAN, PICKED
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.reading import Layout, LossName
-from prospicio_cli.stats.base.responses import RESPONSES, Response, with_loss
+from prospicio_cli.stats.base.responses import RESPONSES, Response, with_settings
 from prospicio_cli.stats.base.sketch import RowSketch
 
 
@@ -77,6 +77,8 @@ class Result:
     comparison: Comparison | None = None  # On the held-out rows.
     errors: dict[str, KeptErrors] = field(default_factory=dict)  # By response.
     history: WeightHistory | None = None
+    balance: float | None = None  # The predicted total over the actual one, on the fitted rows.
+    balance_factors: dict[str, float] | None = None  # That `balance` multiplies by, by response.
     had_gaps: bool = False  # Whether members were absent from some of its rows.
 
 
@@ -95,6 +97,7 @@ class ReadOptions:
     drop: tuple[str, ...] = ()
     missing: str | None = None
     loss: LossName | None = None
+    power: float | None = None
     folds_per_repeat: int | None = None
     cells: Literal["auto", "file"] | None = None
     scores_supplied: bool = False
@@ -125,7 +128,7 @@ class FitRecord:
     @property
     def kind(self) -> Response:
         """The response, under the loss that was fitted."""
-        return with_loss(RESPONSES[self.response], self.reading.loss)
+        return with_settings(RESPONSES[self.response], self.reading.loss, self.reading.power)
 
     @property
     def had_gaps(self) -> bool:

@@ -88,6 +88,7 @@ class Training:
     whole: LabelledPredictions  # It may have gaps.
     subsets: Callable[[], Iterator[Subset]]  # Without gaps.
     reading: ReadOptions = field(default_factory=ReadOptions)
+    is_response_named: bool = False  # By the user.
     listed_cells: Bools | None = None  # (n_variables, n_folds): those that count.
     scores: Floats | None = None  # (n_variables, n_folds, n_members), in place of the metric's.
 

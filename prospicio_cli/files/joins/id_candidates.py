@@ -119,7 +119,7 @@ class Table:
         # Predictions must be left over: two in a wide table on its own, else one. So must a target.
         is_side = source not in inputs.predictions
         self._is_wide = inputs.is_one_table and not (is_side or is_data or self.within)
-        known = of("group") + of("row_weight") + of("row_count") + self.within
+        known = of("group") + [c for role in WEIGHT_ROLES for c in of(role)] + self.within
         if not is_side:
             known += of("fold") + of("time_fold")
             # Where the truth is elsewhere, a member may name its predictions after the target.

@@ -148,6 +148,8 @@ def _absences(
         yield "group", data.groups < 0, of_row
     if read.score_by is not None:
         yield f"value of {read.layout.score_by!r}", read.score_by[0][subset.rows] < 0, of_row
+    if data.exposures is not None:
+        yield "value of the exposure", np.isnan(data.exposures), of_row
     if data.row_counts is not None:
         yield "row count", np.isnan(data.row_counts), of_row
     if data.row_weights is not None:

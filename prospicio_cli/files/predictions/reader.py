@@ -33,7 +33,14 @@ from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
 from prospicio_cli.files.predictions.responses import observe, observe_lpd
 from prospicio_cli.files.roles.hubs.columns import HUB_TARGET
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.roles import FOLD_ROLES, ROLES, USUAL_NAMES, WEIGHT_ROLES, Roles
+from prospicio_cli.files.roles.roles import (
+    FOLD_ROLES,
+    KEPT,
+    ROLES,
+    USUAL_NAMES,
+    WEIGHT_ROLES,
+    Roles,
+)
 from prospicio_cli.files.tables.arrow import TOLERANCE, encode, take
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.memory import release_memory
@@ -42,6 +49,7 @@ from prospicio_cli.files.values.arrivals import Arrivals
 from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.covariates import read_covariates
 from prospicio_cli.files.values.dates import describe_time_order
+from prospicio_cli.files.values.exposure import as_rates
 from prospicio_cli.files.values.fold_file import join_fold_file
 from prospicio_cli.files.values.folds import (
     fold_column,
@@ -61,7 +69,7 @@ from prospicio_cli.settings.picker import MemberPicker
 from prospicio_cli.settings.reading import InputOptions, Layout
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.row_weights import combined_weights
+from prospicio_cli.stats.base.row_weights import combined_weights, times_exposure
 
 
 def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> PredictionsAsRead:
@@ -109,16 +117,19 @@ def read_predictions(inputs: Inputs, fitted: Ensemble | None = None) -> Predicti
         folds = arrivals.folds(revisions)
     roles, known_labels = [one.roles for one in joined], list(fitted.combiners if fitted else ())
     layout = layout_used(roles, reading.layout)
-    weights, counts = (_weights(rows, joined, role) for role in WEIGHT_ROLES)
+    weights, counts, exposures = (_weights(rows, joined, role) for role in WEIGHT_ROLES)
     data = Predictions(
         response=observed.response,
         members=matrix.placement.members,
         variables=observed.targets.variables if observed.targets else matrix.placement.outputs,
         outputs=matrix.placement.outputs,
         values=matrix.values,
-        truth=observed.truth,
+        truth=as_rates(observed.truth, exposures, observed.response, observed.targets)
+        if observed.targets
+        else observed.truth,
         present=np.ones(observed.truth.shape, dtype=bool),
-        row_weights=combined_weights(weights, counts),
+        row_weights=combined_weights(times_exposure(weights, exposures), counts),
+        exposures=exposures,
         row_counts=counts,
         folds=folds,
         groups=groups[0] if groups else None,
@@ -196,7 +207,9 @@ def _read_files(inputs: Inputs, truth_roles: Roles | None) -> list[PredictionFil
         plans.append(plan_file(source, name, roles, reading, picker, alone=inputs.is_one_table))
 
     def request(plan: FilePlan) -> Request:
-        return plan.request(reading, plan.roles.columns([r for r in ROLES if r != "value"]))
+        raw = plan.roles.columns([role for role in ROLES if role != "value"])
+        kept = (c for c in plan.source.columns if inputs.reads_kept and c.startswith(KEPT))
+        return plan.request(reading, list(dict.fromkeys([*raw, *kept])))
 
     repeated = bool(reading.folds_per_repeat)
     files = read_whole_files(list(filter(None, plans)), request, picker, repeated=repeated)

@@ -39,7 +39,7 @@ from prospicio_cli.stats.base.responses import (
     QUANTILE,
     Response,
     with_levels,
-    with_loss,
+    with_settings,
 )
 
 
@@ -69,7 +69,9 @@ def observe(
         found = _coded(
             with_levels(matrix.placement.outputs), matrix, targets, matrix.placement.outputs
         )
-    return replace(found, matrix=matrix, response=with_loss(found.response, reading.loss))
+    return replace(
+        found, matrix=matrix, response=with_settings(found.response, reading.loss, reading.power)
+    )
 
 
 def _observe(

@@ -33,13 +33,14 @@ class TrainingInputs(Inputs):
         self.scores = self.open(scoring.scores) if scoring.scores else None
 
     def read_options(self) -> ReadOptions:
-        reading = self.reading
+        reading = self.with_recorded()
         return ReadOptions(
             where=reading.where,
             use=reading.use,
             drop=reading.drop,
             missing=reading.missing,
             loss=reading.loss,
+            power=reading.power,
             folds_per_repeat=reading.folds_per_repeat,
             cells="auto" if self._auto_cells else "file" if self.cells else None,
             scores_supplied=self.scores is not None,
@@ -64,6 +65,7 @@ def read_training(inputs: TrainingInputs, fitted: Ensemble | None = None) -> tup
         whole=read,
         subsets=lambda: complete_subsets(read, rules, cells, inputs.journal),
         reading=inputs.read_options(),
+        is_response_named=inputs.reading.response is not None,
         listed_cells=cells,
         scores=read_scores(inputs.scores, read.data) if inputs.scores else None,
     )

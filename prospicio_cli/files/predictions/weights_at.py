@@ -6,6 +6,7 @@ from dataclasses import replace
 from prospicio_cli.ensemble.fitting.applying import require_covariates
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
+from prospicio_cli.ensemble.model.balance import unbalanced
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.ids import Ids, read_ids
 from prospicio_cli.files.joins.rows import JoinedFile, Rows, written_ids
@@ -34,7 +35,7 @@ def weights_at(
 ) -> Iterator[tuple[Ids, dict[str, Floats]]]:
     """Batches of ids, with a column for each member and then for any bounds."""
     BETWEEN_0_AND_1.require("interval", interval)
-    mixture, layout = ensemble.combiners.get(""), ensemble.record.layout
+    mixture, layout = unbalanced(next(iter(ensemble.combiners.values()))), ensemble.record.layout
     if not isinstance(mixture, VaryingMixture):
         raise InputError(
             f"The weights of a {ensemble.method.name} fit do not vary with covariates.",

@@ -34,7 +34,7 @@ def known_columns(file: DataFile) -> Named:
     """The targets, the fold (of the first repeat) and the group of every row."""
     outcome, folds = file.data.outcome, file.repeats[0]
     columns = []
-    for name, truth in zip(outcome.variables, file.data.truth, strict=True):
+    for name, truth in zip(outcome.variables, file.targets, strict=True):
         column = arrow.from_numpy(truth)
         if outcome.is_categorical:
             column = arrow.take(_labels(outcome.classes), truth.astype(np.intp))
@@ -102,6 +102,8 @@ def recorded(file: DataFile, gap: int | None) -> dict[str, str]:
     for role in WEIGHT_ROLES:
         if column := file.rows.roles.one(role):
             notes[role] = KEPT + column.removeprefix(KEPT)
+    if file.power:
+        notes["power"] = repr(file.power)
     if gap:
         notes["gap"] = str(gap)
     if len(ids) > 1:

@@ -34,7 +34,7 @@ from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.responses import describe_response
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.reading import InputOptions, Layout
-from prospicio_cli.stats.arrays import Bools, Ints
+from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.responses import RESPONSES
 from prospicio_cli.stats.folds.folds import Folds
 from prospicio_cli.stats.folds.making import FoldDealer, number_strata
@@ -44,6 +44,8 @@ from prospicio_cli.stats.parallel import ordered_map
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DataFile:
     data: TrainingData
+    targets: Floats  # As they were given, where the data has rates.
+    power: float | None
     rows: DataRows
     repeats: list[Folds]  # One for each repeat; none if no file gives folds.
     groups: RowGroups | None
@@ -81,20 +83,20 @@ def read_data(
     reading, source = inputs.with_recorded(), inputs.predictions[0]
     find_id_of_data(inputs)
     rows = read_rows(source, _roles(source, reading), reading.where)
-    outcome, truth = read_targets(rows, reading, classifiers)
-    repeats, groups = read_data_folds(rows, inputs)
     weights = {
         role: check_row_weights(rows.frame, column, role)
         for role in WEIGHT_ROLES
         for column in rows.roles.columns([role])
     }
+    outcome, totals, truth = read_targets(rows, reading, classifiers, weights.get("exposure"))
+    repeats, groups = read_data_folds(rows, inputs)
     gaps = {f"target {name!r}": np.isnan(truth[i]) for i, name in enumerate(outcome.variables)}
     gaps |= {role.replace("_", " "): np.isnan(values) for role, values in weights.items()}
     if repeats:
         where = f" in {inputs.folds.name}" if inputs.folds else ""
         gaps[f"fold{where}"] = np.any([folds.of_row < 0 for folds in repeats], axis=0)
     if not (kept := _complete(rows, gaps, inputs)).all():
-        rows, truth = rows.keep(kept), truth[:, kept]
+        rows, totals, truth = rows.keep(kept), totals[:, kept], truth[:, kept]
         weights = {role: values[kept] for role, values in weights.items()}
         repeats = [folds.take(np.flatnonzero(kept)) for folds in repeats]
         groups = groups and replace(groups, of_row=groups.of_row[kept])
@@ -102,7 +104,7 @@ def read_data(
     defaults = default_features(rows, groups)
     named = {find_column(name, source.columns) for own in features_of_members for name in own or ()}
     wanted = named.union(defaults if None in features_of_members else ())
-    barred = rows.roles.columns(["target", *FOLD_ROLES])
+    barred = rows.roles.columns(["target", "exposure", *FOLD_ROLES])
     columns = [column for column in source.columns if column in wanted and column not in barred]
     features = dict(
         zip(columns, ordered_map(partial(read_feature, rows.frame), columns), strict=True)
@@ -113,16 +115,20 @@ def read_data(
         truth=truth,
         row_weights=weights.get("row_weight"),
         row_counts=weights.get("row_count"),
+        exposures=weights.get("exposure"),
+        exposure_name=rows.roles.one("exposure") or TrainingData.exposure_name,
         weight_name=rows.roles.one("row_weight") or TrainingData.weight_name,
         count_name=rows.roles.one("row_count") or TrainingData.count_name,
         reserved=frozenset(features).difference(defaults),
         order=tuple(source.columns),
     )
     if None in features_of_members:
-        refuse_copies_of_target(rows, data)
+        refuse_copies_of_target(rows, data, totals)
     _report(rows, data, inputs.journal)
     inputs.journal.note(describe_response(RESPONSES[outcome.response], outcome.classes, reading))
-    return DataFile(data=data, rows=rows, repeats=repeats, groups=groups)
+    return DataFile(
+        data=data, targets=totals, power=reading.power, rows=rows, repeats=repeats, groups=groups
+    )
 
 
 def _roles(source: Source, reading: InputOptions) -> Roles:

@@ -11,7 +11,7 @@ from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.base.row_weights import as_observations, combined_weights
+from prospicio_cli.stats.base.row_weights import as_observations, combined_weights, times_exposure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +65,8 @@ class TrainingData:
     truth: Floats  # (n_variables, n_rows); a class is its position in `outcome.classes`.
     row_weights: Floats | None = None  # As the user gave them.
     row_counts: Floats | None = None
+    exposures: Floats | None = None  # If so, `truth` holds rates.
+    exposure_name: str = "exposure"
     weight_name: str = "weight"
     count_name: str = "row_count"
     reserved: frozenset[str] = frozenset()  # Features only for a member that names them.
@@ -76,15 +78,19 @@ class TrainingData:
 
     @property
     def weight_columns(self) -> dict[str, Floats]:
-        named = {self.weight_name: self.row_weights, self.count_name: self.row_counts}
+        named = {
+            self.weight_name: self.row_weights,
+            self.count_name: self.row_counts,
+            self.exposure_name: self.exposures,
+        }
         return {name: values for name, values in named.items() if values is not None}
 
     @property
     def sample_weights(self) -> Floats | None:
         """For an estimator, whose penalty would otherwise depend on the unit of the weights."""
-        if self.row_weights is None:
+        if (weights := times_exposure(self.row_weights, self.exposures)) is None:
             return self.row_counts
-        combined = combined_weights(self.row_weights, self.row_counts)
+        combined = combined_weights(weights, self.row_counts)
         assert combined is not None
         return as_observations(combined, self.row_counts)
 
@@ -95,6 +101,7 @@ class TrainingData:
             truth=self.truth.take(rows, axis=-1),
             row_weights=None if self.row_weights is None else self.row_weights[rows],
             row_counts=None if self.row_counts is None else self.row_counts[rows],
+            exposures=None if self.exposures is None else self.exposures[rows],
         )
 
 

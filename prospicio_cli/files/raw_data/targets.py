@@ -11,6 +11,7 @@ from prospicio_cli.files.tables.limits import MAX_CLASSES
 from prospicio_cli.files.tables.spellings import NUMBER
 from prospicio_cli.files.values.checks import check_truth
 from prospicio_cli.files.values.classes import default_positive
+from prospicio_cli.files.values.exposure import as_rates
 from prospicio_cli.files.values.responses import (
     asked_response,
     binary_classes,
@@ -20,15 +21,21 @@ from prospicio_cli.files.values.responses import (
 from prospicio_cli.files.values.targets import Targets
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS, MULTICLASS, Response
+from prospicio_cli.stats.base.responses import (
+    BINARY,
+    CONTINUOUS,
+    MULTICLASS,
+    Response,
+    with_settings,
+)
 
 _MOST_NUMBERED_CLASSES = 100
 
 
 def read_targets(
-    data: DataRows, reading: InputOptions, classifiers: Callable[[], bool]
-) -> tuple[Outcome, Floats]:
-    """The truth has shape (n_variables, n_rows), and NaN in its gaps.
+    data: DataRows, reading: InputOptions, classifiers: Callable[[], bool], exposures: Floats | None
+) -> tuple[Outcome, Floats, Floats]:
+    """With the targets as given and as rates: (n_variables, n_rows), with NaN in their gaps.
 
     classifiers: whether the members predict classes, which is slow to find out.
     """
@@ -50,8 +57,9 @@ def read_targets(
                 fix="Give one --target, correct its values, or choose another --response.",
             )
     truth = coded_truth(targets, response, classes)
-    check_truth(truth, response, targets)
-    return Outcome(response=response.name, variables=tuple(columns), classes=classes), truth
+    check_truth(truth, with_settings(response, None, reading.power), targets, exposures)
+    outcome = Outcome(response=response.name, variables=tuple(columns), classes=classes)
+    return outcome, truth, as_rates(truth, exposures, response, targets)
 
 
 def _inferred(

@@ -22,6 +22,7 @@ from prospicio_cli.files.tables.names import find_name
 from prospicio_cli.files.tables.opening import chain_sources, open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
+from prospicio_cli.settings.checks import converted
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.base.responses import RESPONSES
@@ -30,6 +31,7 @@ BY_VARIABLE = "variable"
 
 
 class Inputs:
+    reads_kept = False  # Whether the columns that `oof` kept are read, even without a role.
     has_targets = True  # If not, a column that is named as a target may hold predictions.
 
     def __init__(
@@ -131,24 +133,33 @@ class Inputs:
         return source
 
     def with_recorded(self) -> InputOptions:
-        """The options, completed by the response and positive class that `oof` recorded."""
-        reading = self.reading
+        """The options, completed by the response, positive class and power that `oof` recorded."""
+        reading, is_other_loss = self.reading, False
         for field in ("response", "positive"):
             for source in self.predictions:
                 if (recorded := source.metadata.get(field)) is None:
                     continue
-                given = "lpd" if reading.lpd and field == "response" else getattr(reading, field)
+                given = getattr(reading, field)
+                if field == "response":
+                    if recorded not in RESPONSES:
+                        raise InputError(
+                            f"{source.name} records the unknown response {recorded!r}.",
+                            fix="Upgrade prospicio.",
+                        )
+                    asked = self.reading.response or ("tweedie" if reading.power else None)
+                    # A mean amount is the same thing under any loss.
+                    if asked and RESPONSES[asked].form == RESPONSES[recorded].form == "amount":
+                        is_other_loss |= asked != recorded
+                        continue
+                    given = "lpd" if reading.lpd else given
                 if given is not None and given.replace("presence_absence", "binary") != recorded:
                     raise InputError(
                         f"{source.name} was made with {option(field, recorded)}, not {given}.",
                         fix=f"Leave {option(field)} out, and combine only files of one kind.",
                     )
-                if field == "response" and recorded not in RESPONSES:
-                    raise InputError(
-                        f"{source.name} records the unknown response {recorded!r}.",
-                        fix="Upgrade prospicio.",
-                    )
                 reading = replace(reading, **{field: recorded})  # type: ignore[arg-type]
+        if reading.power is None and not is_other_loss and (powers := self.recorded("power")):
+            reading = replace(reading, **converted(InputOptions, {"power": powers[0]}))
         return reading
 
     def paths(self) -> list[Path]:

@@ -21,7 +21,7 @@ USUAL_NAMES = {
     "variable": ("variable",),
 }
 COVARIATE_ROLES = ("continuous", "discrete")
-WEIGHT_ROLES = ("row_weight", "row_count")
+WEIGHT_ROLES = ("row_weight", "row_count", "exposure")
 ROLES = (*USUAL_NAMES, *WEIGHT_ROLES, "known_at", "by", "score_by", *COVARIATE_ROLES)
 FOLD_ROLES = ("fold", "time_fold")
 KEPT = "keep:"
@@ -74,8 +74,10 @@ def _spelt(column: str) -> str:
 
 
 def find_column(wanted: str, columns: Collection[str]) -> str | None:
+    """A column is the same one with or without the mark that `oof` puts on what it keeps."""
     found = find_name(wanted, columns)
-    return find_name(KEPT + wanted, columns) if found is None else found
+    other = wanted.removeprefix(KEPT) if wanted.startswith(KEPT) else KEPT + wanted
+    return find_name(other, columns) if found is None else found
 
 
 def require_column(source: Source, named_by: str, name: str) -> str:

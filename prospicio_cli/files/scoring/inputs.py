@@ -44,8 +44,8 @@ class ScoringInputs(TrainingInputs):
         *,
         fitted_only: bool = False,
     ) -> None:
-        """fitted_only: members that the fit does not know are of no interest."""
-        self.ensemble, self.are_fitted = ensemble, False
+        """fitted_only: as for a report, which leaves out members that the fit does not know."""
+        self.ensemble, self.are_fitted, self.reads_kept = ensemble, False, fitted_only
         fit = ensemble.record if ensemble else None
         only_with(
             option("covariates"), reading.covariates, "an hstack fit", bool(fit and fit.hierarchy)
@@ -116,7 +116,7 @@ def _as_when_fitting(
     changes: dict[str, Any] = {"layout": _layout(fit, reading.layout, given)}
     changes |= {"lpd": True} if response.is_log_density else {"response": response.name}
     if response.name == fit.response:
-        changes["loss"] = fit.reading.loss
+        changes |= {"loss": fit.reading.loss, "power": reading.power or fit.reading.power}
     if response.is_binary and fit.classes not in ((), ("0", "1")):
         changes["positive"] = reading.positive or fit.classes[-1]
     if kinds := dict(fit.reading.where).get(OUTPUT_TYPE):
@@ -141,7 +141,10 @@ def _layout(fit: FitRecord, asked: Layout, given: Inputs) -> Layout:
         found = all(any(find_column(name, s.columns) for s in sources) for name in names)
         settled = any(named_for(asked, r) for r in (FOLD_ROLES if role in FOLD_ROLES else [role]))
         # A column that these options give another role is not also what it was.
-        settled |= role in WEIGHT_ROLES and any(named_for(asked, r) == names for r in WEIGHT_ROLES)
+        settled |= role in WEIGHT_ROLES and any(
+            find_column(name, named_for(asked, r)) for r in WEIGHT_ROLES for name in names
+        )
+        settled |= role == "exposure" and not found and asked.row_weight is not None
         settled |= role == "group" and asked.no_group
         is_needed = role in COVARIATE_ROLES or (role == "by" and not fit.by_variable)
         if is_needed and not (found or settled):
@@ -150,6 +153,13 @@ def _layout(fit: FitRecord, asked: Layout, given: Inputs) -> Layout:
                 f"{given.predictions[0].name} lacks {listed(names)}, which the fit's weights "
                 "depend on.",
                 fix=f"Add what is lacking{other}.",
+            )
+        if role == "exposure" and not (found or settled):
+            raise InputError(
+                f"{given.predictions[0].name} lacks the exposure {listed(names)}, so it is not "
+                "clear whether its target is a total or a rate.",
+                fix=f"Name the exposure with {option('exposure')}, or for rates with "
+                f"{option('row_weight')}.",
             )
         if not settled and (found or role == "by"):
             changes[role] = getattr(fit.layout, role)

@@ -13,10 +13,14 @@ LARGEST = 1e300  # Sums and differences of larger numbers overflow.
 _MOST_COUNTED = 1e12
 
 
-def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
+def check_truth(
+    truth: Floats, response: Response, targets: Targets, weights: Floats | None = None
+) -> None:
+    """A row without weight may have a target of 0, as a policy without claims has no severity."""
+    counts = True if weights is None else (weights != 0) | (truth != 0)
     faults = [(np.abs(truth) > LARGEST, "is infinite or too large")]
     faults += [
-        (rule.is_broken(truth), f"{rule.fault}, unlike a target of kind {response.name}")
+        (rule.is_broken(truth) & counts, f"{rule.fault}, unlike a target of kind {response.name}")
         for rule in response.truth_rules
     ]
     for bad, what in faults:
@@ -29,7 +33,7 @@ def check_truth(truth: Floats, response: Response, targets: Targets) -> None:
 
 
 def check_row_weights(frame: Frame, column: str, role: str) -> Floats:
-    """role: "row_weight" or "row_count"."""
+    """role: one of WEIGHT_ROLES."""
     weights, what = frame.as_numbers(column), role.replace("_", " ")
     if (bad := (weights < 0) | (weights > LARGEST)).any():
         raise InputError(

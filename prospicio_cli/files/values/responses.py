@@ -13,12 +13,17 @@ from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.labels import as_label
-from prospicio_cli.stats.base.responses import BINARY, RESPONSES, Response
+from prospicio_cli.stats.base.responses import BINARY, CONTINUOUS, RESPONSES, TWEEDIE, Response
 
 
 def asked_response(reading: InputOptions) -> Response | None:
     """None if it is to be inferred. A positive class implies a binary response."""
     asked = RESPONSES[reading.response] if reading.response else None
+    asked = asked or (TWEEDIE if reading.power else None)
+    if reading.layout.exposure:
+        asked = asked or CONTINUOUS
+        is_amount = asked.form == "amount" and not asked.has_levels
+        only_with(option("exposure"), reading.layout.exposure, "counts or amounts", is_amount)
     if reading.positive is None:
         return asked
     holds = asked is None or asked.is_binary
@@ -67,7 +72,15 @@ def describe_response(response: Response, classes: Sequence[str], reading: Input
     detail = f", with {listed(classes)}" if classes else ""
     if response.is_binary:
         detail = f", positive class {classes[-1]!r}"
-    how = "" if reading.response or reading.lpd else f" (inferred; {option('response')} sets it)"
+    if reading.power:
+        detail = f", with the power {reading.power:g}"
+    if reading.layout.exposure:
+        detail += f", per unit of {reading.layout.exposure!r}"
+    how = (
+        ""
+        if reading.response or reading.lpd or reading.power
+        else f" (inferred; {option('response')} sets it)"
+    )
     return f"Response: {response.name}{detail}{how}."
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 
 from prospicio_cli.report.html.markup import Html, heading, paragraph, picture
+from prospicio_cli.report.html.tariffs import tariff
 from prospicio_cli.report.plots.checks import draw_calibration, draw_correlations
 from prospicio_cli.report.shared.content import Content, Evidence
+from prospicio_cli.stats.diagnostics.calibration import Calibration
+from prospicio_cli.stats.diagnostics.tariffs import TariffChecks
 
 _BARS = "Bars reach two standard errors each way."
 _CALIBRATION = {
@@ -41,26 +44,32 @@ def checks(content: Content) -> Iterator[Html]:
         return
     if len(content.evidence.correlated) > 1:
         yield from _correlations(content, content.evidence)
-    yield from _calibration(content, content.evidence)
+    if isinstance(found := content.evidence.calibration, TariffChecks):
+        yield from tariff(content, content.evidence, found)
+    else:
+        yield from _calibration(content, content.evidence, found)
 
 
 def _correlations(content: Content, evidence: Evidence) -> Iterator[Html]:
-    yield heading("How alike the members' errors are")
-    what = "log densities" if evidence.calibration.kind == "gains" else "prediction less outcome"
+    whose, what = "errors", "prediction less outcome"
+    noise = " Noise that no member can predict pushes it toward 1."
+    if isinstance(evidence.calibration, TariffChecks):
+        whose, what, noise = "predictions", "the logarithms of the predictions", ""
+    elif evidence.calibration.kind == "gains":
+        what = "log densities"
     some = len(evidence.correlated) < len(evidence.excess)
     among = f", among the {len(evidence.correlated)} heaviest members" if some else ""
+    yield heading(f"How alike the members' {whose} are")
     yield paragraph(
         f"The correlation of {what} on {evidence.rows}{among}. The lower it is, the more two "
-        "members have to offer each other. Noise that no member can predict pushes it "
-        "toward 1."
+        f"members have to offer each other.{noise}"
     )
     yield picture(
-        "Correlations of errors", lambda figure: draw_correlations(figure, content.fit, evidence)
+        f"Correlations of {whose}", lambda figure: draw_correlations(figure, content.fit, evidence)
     )
 
 
-def _calibration(content: Content, evidence: Evidence) -> Iterator[Html]:
-    calibration = evidence.calibration
+def _calibration(content: Content, evidence: Evidence, calibration: Calibration) -> Iterator[Html]:
     title, words = _CALIBRATION[calibration.kind]
     if content.fit.response != "multiclass":
         words += " Responses are pooled." * (evidence.n_variables > 1)
@@ -72,4 +81,4 @@ def _calibration(content: Content, evidence: Evidence) -> Iterator[Html]:
     yield paragraph(
         f"On {evidence.rows}. " + words.format(best=f"its best member, {evidence.best!r}")
     )
-    yield picture(title, lambda figure: draw_calibration(figure, evidence))
+    yield picture(title, lambda figure: draw_calibration(figure, calibration, evidence.outputs))

@@ -11,7 +11,7 @@ from prospicio_cli.report.html.markup import Html, heading, paragraph, picture, 
 from prospicio_cli.report.plots.canvas import COLOURS
 from prospicio_cli.report.plots.curves import MOST_PANELS, draw_curves
 from prospicio_cli.report.shared.content import Content
-from prospicio_cli.report.terminal.hstack import gain_text, sampler_text
+from prospicio_cli.report.terminal.hstack import density_words, gain_text, sampler_text
 
 _MOST_MEMBERS = 4 * len(COLOURS)
 
@@ -35,6 +35,7 @@ def diagnostics(fit: FitRecord, hierarchy: Hierarchy) -> Iterator[Html]:
     yield paragraph(gain_text(fit, hierarchy))
     if found := fit.overall.comparison:
         yield from comparison(fit, found)
+    yield from map(paragraph, density_words(hierarchy))
     yield paragraph(sampler_text(hierarchy.diagnostics))
     rows = [
         [

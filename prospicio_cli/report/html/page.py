@@ -15,6 +15,7 @@ from prospicio_cli.report.html.hstack import diagnostics
 from prospicio_cli.report.html.markup import Html, document, heading, paragraph, table, warning
 from prospicio_cli.report.html.weights import cuts, groups, over_time, weights
 from prospicio_cli.report.shared.content import Content
+from prospicio_cli.report.shared.wording import balance_words
 from prospicio_cli.settings.naming import flag
 
 _MOST_WARNINGS = 5
@@ -46,6 +47,7 @@ def _opening(fit: FitRecord) -> Iterator[Html]:
         f"It uses {used:,} of {counted(len(result.members), 'member')}."
     )
     yield from verdict(fit)
+    yield from map(paragraph, balance_words(result, result.comparison))
     yield from map(warning, fit.warnings[:_MOST_WARNINGS])
     if rest := fit.warnings[_MOST_WARNINGS:]:
         yield table(["More warnings"], [[one] for one in rest], noun="further warning")
@@ -68,9 +70,8 @@ def _record(fit: FitRecord) -> Iterator[Html]:
 
 
 def _fitting_options(fit: FitRecord) -> Iterator[str]:
-    settings: list[Any] = (
-        [fit.hierarchy.priors, fit.hierarchy.sampling] if fit.hierarchy else [fit.options]
-    )
+    settings: list[Any] = [fit.options]
+    settings += [fit.hierarchy.priors, fit.hierarchy.sampling] if fit.hierarchy else []
     for group in settings:
         for field in fields(group):
             if (value := getattr(group, field.name)) != field.default:
@@ -86,6 +87,7 @@ def _reading_options(fit: FitRecord) -> Iterator[str]:
         *(("--drop", pattern) for pattern in reading.drop),
         ("--missing", reading.missing),
         ("--loss", reading.loss),
+        ("--power", reading.power),
         ("--folds-per-repeat", reading.folds_per_repeat),
         ("--cells", "FILE" if reading.cells == "file" else reading.cells),
         ("--scores", "FILE" if reading.scores_supplied else None),

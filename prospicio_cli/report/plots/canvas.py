@@ -33,6 +33,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 12),  # Money is written out.
     "grid.color": "#e6e9ed",
     "xtick.color": GREY,
     "ytick.color": GREY,

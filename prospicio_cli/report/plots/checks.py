@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prospicio_cli.ensemble.model.record import FitRecord
-from prospicio_cli.report.plots.canvas import COLOURS, GREY, SLANT, WIDTH
+from prospicio_cli.report.plots.canvas import COLOURS, GREY, INK, SLANT, WIDTH
 from prospicio_cli.report.plots.labels import labels, member_labels
 from prospicio_cli.report.shared.content import MOST_COLUMNS, Evidence
 from prospicio_cli.report.shared.text import width
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.diagnostics.calibration import Calibration
 
 MOST_GROUPS = 30
 
@@ -63,8 +65,7 @@ def _draw_grid(
     axes.spines[:].set_visible(False)
 
 
-def draw_calibration(figure: Figure, evidence: Evidence) -> None:
-    calibration = evidence.calibration
+def draw_calibration(figure: Figure, calibration: Calibration, outputs: Sequence[str]) -> None:
     of_shares = calibration.points is None
     figure.set_size_inches((6.2 if len(calibration.curves) > 1 else 4.8) if of_shares else 7, 4)
     axes = figure.subplots()
@@ -78,13 +79,26 @@ def draw_calibration(figure: Figure, evidence: Evidence) -> None:
     else:
         axes.axhline(0, color=GREY, linestyle="--", linewidth=1)
         axes.plot(*calibration.points, "o", color=GREY, alpha=0.45, ms=3, markeredgewidth=0)
+        _keep_to_the_bulk(axes, calibration.points)
     handles = [
         axes.errorbar(c.x, c.y, 2 * c.standard_error, fmt="o-", color=colour, ms=4, elinewidth=1)
         for c, colour in zip(calibration.curves.values(), COLOURS, strict=False)
     ]
     if len(handles) > 1:
-        names = labels([evidence.outputs[output] for output in calibration.curves], 18)
+        names = labels([outputs[output] for output in calibration.curves], 18)
         figure.legend([handle.lines[0] for handle in handles], names, loc="outside right upper")
     xlabel, ylabel = _AXES[calibration.kind]
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.grid()
+
+
+def _keep_to_the_bulk(axes: Axes, points: Floats) -> None:
+    """A few wild rows become arrows at the edge, and set no scale."""
+    x, y = points
+    low, high = np.quantile(y, [0.01, 0.99]) if y.size else (0, 0)
+    low, high = min(low - (high - low), 0), max(high + (high - low), 0)
+    if low < high and ((y < low) | (y > high)).any():
+        low, high = max(low, min(y.min(), 0)), min(high, max(y.max(), 0))
+        axes.plot(x[y > high], np.minimum(y, high)[y > high], "^", color=INK, ms=4)
+        axes.plot(x[y < low], np.maximum(y, low)[y < low], "v", color=INK, ms=4)
+        axes.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))

@@ -9,6 +9,7 @@ from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import counted, listed
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.diagnostics.calibration import Calibration
+from prospicio_cli.stats.diagnostics.tariffs import TariffChecks
 from prospicio_cli.stats.hstack.curves import WeightCurve
 
 # More than this cannot be told apart in a picture. The table lists every member.
@@ -27,7 +28,7 @@ class Evidence:
     comparison: Comparison
     correlated: tuple[str, ...]
     correlations: Floats
-    calibration: Calibration
+    calibration: Calibration | TariffChecks
     outputs: tuple[str, ...]
 
     @property

@@ -58,12 +58,13 @@ def comparison_rows(
 ) -> list[list[str]]:
     """The header, then the ensemble, the closest members and the rivals. Column 5 is text."""
 
-    def row(name: str, own: Standing, is_beaten: bool) -> list[str]:
+    def row(name: str, own: Standing, rival: str | None = None) -> list[str]:
         name += f" ({counted(own.rows, 'row')})" if own.rows else ""
         cells = [name, text.number(own.loss), text.number(own.score)]
         if not with_tests:
             return cells
         difference = own.difference
+        is_beaten = found.clearly_beats(rival) if rival else difference.is_gain
         reading = "better" if is_beaten else "worse" if difference.is_loss else "unclear"
         return [*cells, *map(text.rounded, (difference.value, difference.se)), reading]
 
@@ -77,13 +78,9 @@ def comparison_rows(
     ]
     rows = [
         [ENSEMBLE, text.number(found.loss), text.number(found.score)],
-        *(
-            row(beside_ensemble(name), own, own.difference.is_gain)
-            for name in shown
-            for own in [found.members[name]]
-        ),
+        *(row(beside_ensemble(name), found.members[name]) for name in shown),
         *[[f"({counted(hidden, 'more member')})"]] * bool(hidden),
-        *(row(_NAMES[name], own, found.clearly_beats(name)) for name, own in found.rivals.items()),
+        *(row(_NAMES[name], own, name) for name, own in found.rivals.items()),
     ]
     return [header, *(cells + [""] * (len(header) - len(cells)) for cells in rows)]
 

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from typing import TextIO
 
+from prospicio_cli.errors import figure
+
 _BAR_WIDTH = 10
 _PROSE_WIDTH = 79
 _GUTTER = "  "
@@ -63,7 +65,7 @@ def _lines(words: str, room: float, indent: str = "") -> Iterator[str]:
 
 
 def number(value: float | None) -> str:
-    return "" if value is None or math.isnan(value) else f"{value:.6g}"
+    return "" if value is None or math.isnan(value) else figure(value)
 
 
 def rounded(value: float | None) -> str:

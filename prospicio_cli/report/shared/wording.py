@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prospicio_cli.ensemble.methods.table import method_of
+from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.record import FitRecord, MemberFit, Result
 from prospicio_cli.errors import counted
 from prospicio_cli.files.roles.roles import KEPT
@@ -114,3 +115,18 @@ def ensemble_cuts(fit: FitRecord) -> list[tuple[str, str, float, str]]:
         for variable, kept in result.errors.items()
         for rule, cut in (kept.cuts or {}).items()
     ]
+
+
+def balance_words(result: Result | None, held_out: Comparison | None) -> list[str]:
+    figures = {
+        "on the fitted rows": result and result.balance,
+        "held out": held_out and held_out.balance,
+    }
+    said = " and ".join(
+        f"{value:.4f} {where}" for where, value in figures.items() if isinstance(value, float)
+    )
+    words = [f"Balance, the predicted total over the actual one: {said}."] * bool(said)
+    if result and (factors := result.balance_factors):
+        shown = ", ".join(f"{factor:.4f}" for factor in factors.values())
+        words.append(f"For that, the predictions are multiplied by {shown}.")
+    return [" ".join(words)] if words else []

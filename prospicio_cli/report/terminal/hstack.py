@@ -15,7 +15,8 @@ from prospicio_cli.report.shared.held_out import (
     held_out_heading,
     how_judged,
 )
-from prospicio_cli.report.shared.text import table, wrapped
+from prospicio_cli.report.shared.text import rounded, table, wrapped
+from prospicio_cli.report.shared.wording import balance_words
 from prospicio_cli.report.terminal.weights import INTERVAL, members_text
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.mcmc import DOUBTFUL_RHAT
@@ -33,8 +34,17 @@ def hstack_text(fit: FitRecord, hierarchy: Hierarchy, level: float = INTERVAL) -
         header, *rows = comparison_rows(found, MOST_MEMBERS_SHOWN)
         shown = table(header, rows, left=(0, 5))
         blocks.append(f"{wrapped(held_out_heading(fit))}\n{shown}\n{wrapped(how_judged(found))}")
-    notes = map(wrapped, (gain_text(fit, hierarchy), sampler_text(hierarchy.diagnostics)))
-    return "\n\n".join([*blocks, *notes])
+    notes = [*balance_words(fit.overall, found), gain_text(fit, hierarchy)]
+    notes += [*density_words(hierarchy), sampler_text(hierarchy.diagnostics)]
+    return "\n\n".join([*blocks, *map(wrapped, notes)])
+
+
+def density_words(hierarchy: Hierarchy) -> list[str]:
+    if hierarchy.density is None:
+        return []
+    shown = ", ".join(map(rounded, hierarchy.dispersions))
+    shared = f", with a dispersion of {shown} that the members share" * bool(shown)
+    return [f"Each prediction is the mean of a {hierarchy.density} density{shared}."]
 
 
 def gain_text(fit: FitRecord, hierarchy: Hierarchy) -> str:

@@ -30,6 +30,8 @@ def fit_summary(fit: FitRecord) -> dict[str, Any]:
     if hierarchy := fit.hierarchy:
         del summary["optimality_gap"]
         summary |= _covariates(fit.overall.comparison)
+        summary["density"] = hierarchy.density
+        summary["dispersions"] = list(hierarchy.dispersions)
         summary["diagnostics"] = asdict(hierarchy.diagnostics)
         summary |= {key: getattr(hierarchy, key) for key in ("elpd", "elpd_gain", "elpd_gain_se")}
     if fit.metric:
@@ -51,6 +53,10 @@ def _result(result: Result) -> dict[str, Any]:
     }
     if result.state and "description" in result.state:
         summary["description"] = result.state["description"]
+    if result.balance is not None:
+        summary["balance"] = result.balance
+    if result.balance_factors:
+        summary["balance_factors"] = result.balance_factors
     if result.intercept is not None:
         summary["intercept"] = result.intercept
     for key, field in (("scores", "score"), ("thresholds", "thresholds")):
@@ -72,6 +78,8 @@ def members_held_out(found: Comparison | None) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "member_held_out": {name: own.loss for name, own in found.members.items()}
     }
+    if found.balance is not None:
+        summary["held_out_balance"] = found.balance
     if unlimited := found.rivals.get(UNLIMITED):
         summary |= {
             "held_out_unlimited": unlimited.loss,

@@ -16,6 +16,7 @@ from prospicio_cli.report.shared.held_out import (
     how_judged,
     limit_words,
 )
+from prospicio_cli.report.shared.wording import balance_words
 from prospicio_cli.report.terminal.summary import (
     coverage_summary,
     differences_summary,
@@ -68,7 +69,12 @@ def validation_text(findings: Findings) -> str:
         text.wrapped(how_judged(found)),
     ]
     blocks += map(
-        text.wrapped, [*limit_words(found), *coverage_words(findings.coverage, "the held-out rows")]
+        text.wrapped,
+        [
+            *balance_words(None, found),
+            *limit_words(found),
+            *coverage_words(findings.coverage, "the held-out rows"),
+        ],
     )
     if findings.groups:
         header, *rows = group_verdicts(findings.groups)

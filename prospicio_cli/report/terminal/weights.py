@@ -14,6 +14,7 @@ from prospicio_cli.report.shared import text
 from prospicio_cli.report.shared.held_out import held_out_heading, held_out_losses, limit_words
 from prospicio_cli.report.shared.wording import (
     NO_HELD_OUT_LOSS,
+    balance_words,
     committee_cuts,
     ensemble_cuts,
     group_title,
@@ -70,6 +71,7 @@ def _losses(fit: FitRecord) -> list[str]:
         terms = [name for name in ("penalty", "discount") if getattr(fit.options, name)]
         penalised = f", {' and '.join(terms)} included," if terms else ""
         notes.append(f"No weights do better there{penalised} by more than {gap:.2g}.")
+    notes += balance_words(result, result.comparison)
     if result.held_out is None:
         return [text.wrapped("\n".join([*notes, NO_HELD_OUT_LOSS]))]
     return [text.wrapped("\n".join(notes)), held_out_text(fit)]

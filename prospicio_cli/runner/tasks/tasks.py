@@ -60,7 +60,9 @@ def plan_tasks(job: Job, position: int, seed: int) -> Iterator[Task]:
     selections = {member.features or () for member in job.members}
     known = {names: _row_hashes(data.table.only(names)) for names in selections}
     common = (_FORMAT, seed, data.outcome, data.weight_name, tuple(data.table.keys.parts))
-    weighed_by = [(name, name == data.count_name) for name in data.weight_columns]
+    weighed_by = [
+        (name, name == data.count_name, name == data.exposure_name) for name in data.weight_columns
+    ]
     described = []
     for member in job.members:
         names = member.features or ()

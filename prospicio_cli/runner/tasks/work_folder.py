@@ -155,10 +155,14 @@ class TaskBatch:
         split = self._read(f"split-{task.job}-{task.split}")
         features = task.member.features or ()
         data = replace(data, table=data.table.only(features))
+        # A row with no exposure has no rate to learn.
+        train = (
+            split.train if data.exposures is None else split.train[data.exposures[split.train] > 0]
+        )
         if not task.member.weighted:
-            data = replace(data, row_weights=None, row_counts=None)
+            data = replace(data, row_weights=None, row_counts=None, exposures=None)
         test = split.test if isinstance(split.test, FeatureTable) else data.table.take(split.test)
-        return data.take(split.train), test.only(features)
+        return data.take(train), test.only(features)
 
     def failure(self, index: int) -> Path:
         """Where a task on a cluster leaves the reason that it failed."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -43,9 +44,22 @@ def _exp(score: Floats) -> Floats:
     return np.exp(bounded)
 
 
-def _poisson_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
+def _deviance_curve(power: float, score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
     mean = _exp(score)
-    return unit_deviance(mean, truth), 2 * (mean - truth), 2 * mean
+    scale = 2 * mean ** (1 - power)
+    curvature = scale * ((2 - power) * mean + (power - 1) * truth)
+    return unit_deviance(mean, truth, power), scale * (mean - truth), curvature
+
+
+@cache
+def log_link(power: float) -> Link:
+    """Under the deviance of this power."""
+    return Link(
+        lambda mean: np.log(mean.clip(min=MEAN_FLOOR)),
+        _exp,
+        partial(_deviance_curve, power),
+        "log means",
+    )
 
 
 def _squared_curve(score: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
@@ -65,5 +79,4 @@ def _softmax_curve(scores: Floats, truth: Floats) -> tuple[Floats, Floats, Float
 
 IDENTITY = Link(lambda value: value, lambda score: score, _squared_curve)
 LOGIT = Link(_logit, _logistic, _logistic_curve, "logits")
-LOG = Link(lambda mean: np.log(mean.clip(min=MEAN_FLOOR)), _exp, _poisson_curve, "log means")
 SOFTMAX = Link(lambda p: np.log(p.clip(min=PROBABILITY_CLIP)), _softmax, _softmax_curve)

@@ -19,7 +19,8 @@ DENSITY_FLOOR = 1e-100
 class Loss(ABC):
     name: str
     # The power of the target's unit that the loss is measured in; 0 for the log losses.
-    degree = 0
+    degree: float = 0
+    is_convex = True  # In the weights. Only then can an optimum be proven.
 
     @abstractmethod
     def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
@@ -68,7 +69,7 @@ class AbsoluteError(Pinball):
 
 
 class SmoothLoss(Loss):
-    """To the solver, the mean of a convex curve of `weights @ design`."""
+    """To the solver, the mean of a curve of `weights @ design`."""
 
     # Whether the curve rises without bound as the blend nears zero.
     has_barrier = True
@@ -86,7 +87,10 @@ class SmoothLoss(Loss):
 
     @abstractmethod
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
-        """The square root of the curve's second derivative."""
+        """The square root of the curve's second derivative, or if not convex of its mean."""
+
+    def curvature(self, blend: Floats, truth: Floats) -> Floats:
+        return np.square(self.root_curvature(blend, truth))
 
     def regrets(self, predicted: Floats, truth: Floats, shares: Floats) -> Floats:
         design = self.design(predicted, truth)
@@ -117,27 +121,44 @@ class SquaredError(SmoothLoss):
         return np.full_like(blend, np.sqrt(2))
 
 
-def unit_deviance(mean: Floats, truth: Floats) -> Floats:
-    """Poisson deviance, 2 (y log(y / mean) - y + mean), with 0 log 0 taken as 0."""
-    ratio = np.divide(truth, mean, out=np.ones_like(mean), where=truth > 0)
-    return 2 * (truth * np.log(ratio) - (truth - mean))
+def unit_deviance(mean: Floats, truth: Floats, power: float = 1.0) -> Floats:
+    """Of the Tweedie family, from Poisson at the power 1 to gamma at 2. 0 log 0 is 0."""
+    if power == 1:
+        ratio = np.divide(truth, mean, out=np.ones_like(mean), where=truth > 0)
+        return 2 * (truth * np.log(ratio) - (truth - mean))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = truth / mean
+        logs = np.log(np.where(truth > 0, ratio, 1))
+        if power == 2:  # A truth of 0 is one that does not count, and must only stay finite.
+            return np.asarray(2 * (ratio - 1 - logs))
+        # This form keeps its digits as the power nears 1 or 2.
+        rise = ratio * np.expm1((1 - power) * logs) / (1 - power)
+        fall = np.where(truth > 0, np.expm1((2 - power) * logs), -1) / (2 - power)
+        return np.asarray(2 * mean ** (2 - power) * np.where(truth > 0, rise - fall, -fall))
 
 
-class PoissonDeviance(SmoothLoss):
-    name = "Poisson deviance"
-    degree = 1
+class Deviance(SmoothLoss):
+    """For amounts whose variance is in proportion to a power of their mean."""
+
+    def __init__(self, power: float) -> None:
+        self.power, self.degree, self.is_convex = power, 2 - power, power == 1
+        self.name = {1.0: "Poisson", 2.0: "gamma"}.get(power, f"Tweedie({power:g})") + " deviance"
 
     def pointwise(self, predicted: Floats, truth: Floats) -> Floats:
-        return unit_deviance(self.design(predicted, truth), truth)
+        return unit_deviance(self.design(predicted, truth), truth, self.power)
 
     def design(self, predicted: Floats, truth: Floats) -> Floats:
         return np.maximum(predicted[0, :], MEAN_FLOOR)
 
     def curve(self, blend: Floats, truth: Floats, counts: Floats) -> tuple[Floats, Floats]:
-        return np.vecdot(unit_deviance(blend, truth), counts), 2 * counts * (truth - blend) / blend
+        height = np.vecdot(unit_deviance(blend, truth, self.power), counts)
+        return height, 2 * counts * (truth - blend) / blend**self.power
 
     def root_curvature(self, blend: Floats, truth: Floats) -> Floats:
-        return np.sqrt(2 * truth) / blend
+        return np.sqrt(2 * truth) / blend if self.is_convex else np.sqrt(2 / blend**self.power)
+
+    def curvature(self, blend: Floats, truth: Floats) -> Floats:
+        return np.asarray(2 * (self.power * truth / blend + 1 - self.power) / blend**self.power)
 
 
 class _LikelihoodLoss(SmoothLoss):

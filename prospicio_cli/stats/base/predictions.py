@@ -28,6 +28,7 @@ class Predictions:
     present: Bools  # (n_variables, n_rows)
     row_weights: Floats | None = None  # (n_rows,), times any row counts. Only their ratios matter.
     row_counts: Floats | None = None  # (n_rows,): how many independent rows each stands for.
+    exposures: Floats | None = None  # (n_rows,): `truth` is a rate over these. They weigh rows too.
     folds: Folds | None = None
     groups: Ints | None = None  # (n_rows,) codes of rows that belong together.
     origins: Ints | None = None  # (n_rows,) codes that the repeats of one id share.
@@ -82,6 +83,18 @@ class Predictions:
         return np.where(self.absent[variable][:, rows], np.nan, values)
 
     @property
+    def are_tariffs(self) -> bool:
+        """Whether the members predict rates or mean amounts, with very noisy outcomes."""
+        return self.response.power is not None or self.exposures is not None
+
+    def without_exposure_weights(self) -> "Predictions":
+        """For a density of the totals, in which each row is one observation, however long."""
+        if self.exposures is None or self.row_weights is None:
+            return self
+        weights = self.row_weights / np.where(self.exposures > 0, self.exposures, 1)
+        return replace(self, row_weights=weights)
+
+    @property
     def has_late_outcomes(self) -> bool:
         return self.folds is not None and self.folds.known_from is not None
 
@@ -121,6 +134,7 @@ class Predictions:
             present=self.present.take(rows, axis=-1),
             row_weights=None if self.row_weights is None else self.row_weights[rows],
             row_counts=None if self.row_counts is None else self.row_counts[rows],
+            exposures=None if self.exposures is None else self.exposures[rows],
             groups=None if self.groups is None else self.groups[rows],
             origins=None if self.origins is None else self.origins[rows],
             folds=self.folds and self.folds.take(rows),

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from prospicio_cli.errors import InputError
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import LossName
@@ -46,6 +47,11 @@ class Response:
         return (0.0, inf) if _NOT_NEGATIVE in self.truth_rules else self.bounds
 
     @property
+    def power(self) -> float | None:
+        """Of the mean, in proportion to which the variance lies, if its loss is a deviance."""
+        return self.loss.power if isinstance(self.loss, losses.Deviance) else None
+
+    @property
     def has_levels(self) -> bool:
         """Whether its outcomes are steps on a scale, which ends where the observed ones do."""
         return _WHOLE in self.truth_rules
@@ -79,6 +85,7 @@ class Response:
 
 
 _NOT_NEGATIVE = TruthRule(lambda truth: truth < 0, "is negative")
+_POSITIVE = TruthRule(lambda truth: truth <= 0, "is not above zero")
 _WHOLE = TruthRule(lambda truth: truth > np.floor(truth), "is not a whole number")
 
 BINARY = Response(
@@ -103,13 +110,26 @@ ORDINAL = replace(CONTINUOUS, name="ordinal", default_metric="ordinal_f1", truth
 COUNT = Response(
     name="count",
     form="amount",
-    make_loss=losses.PoissonDeviance,
+    make_loss=losses.Deviance,
+    parameters=(1.0,),
     default_metric="poisson_deviance",
     bounds=(0.0, inf),
-    link=links.LOG,
+    link=links.log_link(1.0),
     log_density=densities.poisson,
     truth_rules=(_NOT_NEGATIVE,),
 )
+
+
+def _with_power(response: Response, power: float) -> Response:
+    rule = _POSITIVE if power == 2 else _NOT_NEGATIVE
+    return replace(response, parameters=(power,), link=links.log_link(power), truth_rules=(rule,))
+
+
+# Its power is always given, by `with_settings`.
+TWEEDIE = replace(
+    COUNT, name="tweedie", default_metric="tweedie_deviance", log_density=densities.tweedie
+)
+GAMMA = _with_power(replace(TWEEDIE, name="gamma", default_metric="gamma_deviance"), 2.0)
 MULTICLASS = Response(
     name="multiclass",
     form="class probabilities",
@@ -132,7 +152,18 @@ LPD = Response(
 
 RESPONSES = {
     response.name: response
-    for response in (BINARY, CONTINUOUS, ABUNDANCE, ORDINAL, COUNT, MULTICLASS, QUANTILE, LPD)
+    for response in (
+        BINARY,
+        CONTINUOUS,
+        ABUNDANCE,
+        ORDINAL,
+        COUNT,
+        GAMMA,
+        TWEEDIE,
+        MULTICLASS,
+        QUANTILE,
+        LPD,
+    )
 } | {"presence_absence": BINARY}
 
 
@@ -141,10 +172,19 @@ def with_levels(levels: Sequence[str]) -> Response:
     return replace(QUANTILE, parameters=tuple(map(float, levels)))
 
 
-def with_loss(response: Response, loss: LossName | None) -> Response:
-    """The response under the loss that was asked for. No regression minimises absolute error."""
+def with_settings(response: Response, loss: LossName | None, power: float | None) -> Response:
+    """Under the loss and the power that were asked for. No regression minimises absolute error."""
     is_squared = isinstance(response.loss, losses.SquaredError)
-    only_with(option("loss"), loss, "point predictions of numbers", is_squared)
+    only_with(option("loss"), loss, "point predictions under squared error", is_squared)
+    only_with(option("power"), power, option("response", TWEEDIE.name), response is TWEEDIE)
+    if response is TWEEDIE:
+        if power is None:
+            raise InputError(
+                f"{option('response', TWEEDIE.name)} needs {option('power')}.",
+                fix="Give the one that the members were fitted with, from 1 to 2. Premiums are "
+                "often near 1.5.",
+            )
+        return _with_power(response, power)
     if loss != "absolute":
         return response
     return replace(

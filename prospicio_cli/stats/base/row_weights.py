@@ -28,3 +28,9 @@ def as_observations(combined: Floats, counts: Floats | None) -> Floats:
     n_rows = np.count_nonzero(used) if counts is None else counts @ used
     scaled = combined / combined.sum() * n_rows if n_rows else combined
     return scaled.astype(np.float32).astype(np.float64)
+
+
+def times_exposure(weights: Floats | None, exposures: Floats | None) -> Floats | None:
+    if weights is None or exposures is None:
+        return exposures if weights is None else weights
+    return weights * exposures

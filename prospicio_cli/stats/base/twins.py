@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
+from prospicio_cli.stats.base.losses import MEAN_FLOOR
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.parallel import row_blocks
 
@@ -14,6 +15,7 @@ from prospicio_cli.stats.parallel import row_blocks
 # errors and of their own spread. Where noise dwarfs the signal, all errors are alike.
 _NEAR = 0.05
 _NEAR_NATS = 0.01
+_NEAR_RATIO = 0.02  # And tariffs, by no more than this.
 _FEWEST_SHARED = 20
 _SAMPLE_ENTRIES = 4096
 _SAMPLE_VALUES = 1_000_000
@@ -50,6 +52,9 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
         if data.response.is_log_density:
             predicted = predicted.clip(min=-1e4)
             truth = np.median(predicted[0], axis=0)
+        if data.are_tariffs:  # They are judged by their ratios.
+            predicted = np.log(predicted.clip(MEAN_FLOOR))
+            truth = np.full_like(truth, np.median(predicted) if rows.size else 0)
         parts += list(predicted - data.response.observed(truth, data.width))
         if data.absent is not None:
             given += [~data.absent[variable][np.ix_(members, rows)]] * data.width
@@ -70,7 +75,9 @@ def nearest_duplicates(data: Predictions, admitted: Bools, members: Ints) -> dic
     else:
         with np.errstate(over="ignore"):
             spread = np.square(np.concatenate(centred, axis=1) / unit).mean(axis=1)
-        limit = _NEAR**2 * np.minimum(size, spread)
+        limit = _NEAR**2 * np.minimum(size, spread).clip(
+            max=(_NEAR_RATIO / _NEAR / unit) ** 2 if data.are_tariffs else None
+        )
     close = np.flatnonzero(least <= limit)
     return {int(members[one]): int(members[nearest[one]]) for one in close}
 

@@ -70,6 +70,7 @@ class Regressions:
             [one for one, yes in zip(_REGRESSIONS, wanted[1:], strict=True) if yes],
         )
         scale = scale_of(examples.response).fitted(blend, truth, weights)
+        scale = replace(scale, power=examples.response.power or 1.0)
         regressed = _regressed(examples, mixture)[
             : _MOST_MEMBERS * any(one.members for one in asked)
         ]

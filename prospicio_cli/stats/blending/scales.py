@@ -18,6 +18,7 @@ class Scale:
 
     centre: float = 0.0
     unit: float = 1.0
+    power: float = 1.0  # Of the deviance, for log means. Only fitting needs it.
 
     intercept_precision = 1.0
     own_precision = 1.0  # A factor on that of every term that a class has to itself.
@@ -71,17 +72,19 @@ class _LogMeans(_Exact):
         return np.log(values / self.unit + _FLOOR)
 
     def inverse(self, scores: Floats) -> Floats:
-        return self.unit * links.LOG.inverse(scores)
+        return self.unit * links.log_link(self.power).inverse(scores)
 
     def position(self, values: Floats) -> Floats:
         return np.sqrt(values / self.unit)
 
     def curve(self, scores: Floats, truth: Floats) -> tuple[Floats, Floats, Floats]:
-        return links.LOG.curve(scores, truth / self.unit)
+        return links.log_link(self.power).curve(scores, truth / self.unit)
 
     def dispersion(self, blend: Floats, truth: Floats, weights: Floats) -> float:
         """Twice Pearson's, since the curve is a deviance."""
-        squares = np.square((blend[0] - truth) / self.unit) / (blend[0] / self.unit + 0.1)
+        squares = (
+            np.square((blend[0] - truth) / self.unit) / (blend[0] / self.unit + 0.1) ** self.power
+        )
         return max(2 * float(np.average(squares, weights=weights)), 1e-9)
 
 
@@ -127,8 +130,7 @@ def scale_of(response: Response) -> type[Scale]:
     assert response.link is not None
     by_link = {
         links.IDENTITY: Scale,
-        links.LOG: _LogMeans,
         links.LOGIT: _Logits,
         links.SOFTMAX: _LogProbabilities,
     }
-    return by_link[response.link]
+    return _LogMeans if response.power else by_link[response.link]

@@ -10,15 +10,20 @@ from prospicio_cli.stats.parallel import row_blocks
 
 
 def error_correlations(entries: ScoredEntries, members: Sequence[str]) -> Floats:
-    """Of prediction less outcome, or of log densities, over the entries that both members have."""
+    """Of prediction less outcome, or of log densities, over the entries that both members have.
+
+    Tariffs' errors are nearly all noise, so for them it is of the logarithms of the predictions.
+    """
     sums = np.zeros((4, len(members), len(members)))
     centre, each = None, [entries.predicted([member])[:, 0] for member in members]
     for rows in row_blocks(entries.truth.size, len(members) * len(entries.ensemble)):
         predicted = np.stack([own[:, rows] for own in each], axis=1)
         truth = entries.response.observed(entries.truth[rows], len(predicted))
-        errors = np.hstack(
-            list(predicted if entries.response.is_log_density else predicted - truth)
-        )
+        if entries.data.are_tariffs:
+            predicted = np.log(np.where(predicted > 0, predicted, np.nan))
+        elif not entries.response.is_log_density:
+            predicted = predicted - truth
+        errors = np.hstack(list(predicted))
         known = np.isfinite(errors)
         counts = (known * np.tile(entries.weights[rows], len(predicted))).T
         # A constant has no correlation, nor has a member whose squared errors overflow.

@@ -5,7 +5,7 @@ and gives one value per member, NaN where the metric is not defined. Rows of wei
 absent.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -122,10 +122,52 @@ def _pearson_influences(predicted: Floats, truth: Floats, weights: Floats) -> Fl
     return _swings(p * y - _mean(p * y, weights)[:, None] * (p * p + y * y) / 2, weights)
 
 
-def _deviances(predicted: Floats, truth: Floats) -> Floats:
-    # An impossible mean is infinitely bad. As NaN, its fold would be dropped from the score.
-    deviance = np.where(predicted[0] < 0, np.inf, unit_deviance(predicted[0], truth))
-    return np.where(truth < 0, np.nan, deviance)
+def deviance(power: float) -> Formula:
+    def pointwise(predicted: Floats, truth: Floats) -> Floats:
+        # An impossible mean is infinitely bad. As NaN, its fold would be dropped from the score.
+        is_impossible = (predicted[0] < 0) | ((predicted[0] == 0) & (truth > 0))
+        losses = np.where(is_impossible, np.inf, unit_deviance(predicted[0], truth, power))
+        return np.where((truth <= 0) if power == 2 else (truth < 0), np.nan, losses)
+
+    return mean_of(pointwise)
+
+
+def _balance(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
+    return np.asarray(predicted[0] @ weights / (truth @ weights or np.nan))
+
+
+def _balance_influences(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
+    excess = predicted[0] - _balance(predicted, truth, weights)[:, None] * truth
+    return np.asarray(excess * weights / (truth @ weights))
+
+
+def _lorenz_terms(
+    predicted: Floats, truth: Floats, weights: Floats
+) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """For each member: each row's share of the outcomes, and the shares of the weight and of the
+    outcomes that are predicted lower. Half of a tie counts.
+    """
+    amounts = truth * weights / (truth @ weights if truth.min() >= 0 else np.nan)
+    for own in predicted[0]:
+        ranks = np.unique(own, return_inverse=True)[1]
+        sums = np.stack([np.bincount(ranks, each) for each in (weights / weights.sum(), amounts)])
+        weight_below, amount_below = (sums.cumsum(axis=1) - sums / 2)[:, ranks]
+        yield amounts, weight_below, amount_below
+
+
+def _gini(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
+    terms = _lorenz_terms(predicted, truth, weights)
+    return np.array([2 * amounts @ weight_below - 1 for amounts, weight_below, _ in terms])
+
+
+def _gini_influences(predicted: Floats, truth: Floats, weights: Floats) -> Floats:
+    found = []
+    for amounts, weight_below, amount_below in _lorenz_terms(predicted, truth, weights):
+        area = amounts @ weight_below
+        found.append(
+            amounts * (weight_below - area) + weights / weights.sum() * (1 - amount_below - area)
+        )
+    return np.asarray(2 * np.array(found))
 
 
 def _class_squares(predicted: Floats, truth: Floats) -> Floats:
@@ -166,5 +208,8 @@ NUMERIC_FORMULAS = {
     "rmse": Formula.of(_rmse, _rmse_influences),
     "mae": mean_of(lambda p, y: np.abs(p[0] - y)),
     "max_error": Formula.of(lambda p, y, w: np.abs(p[0] - y).max(axis=1, where=w > 0, initial=0)),
-    "poisson_deviance": mean_of(_deviances),
+    "poisson_deviance": deviance(1),
+    "gamma_deviance": deviance(2),
+    "balance": Formula.of(_balance, _balance_influences),
+    "gini": Formula.of(_gini, _gini_influences),
 }

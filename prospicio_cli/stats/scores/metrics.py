@@ -17,6 +17,7 @@ from prospicio_cli.stats.scores.formulas import (
     NUMERIC_FORMULAS,
     ORDINAL_SCORES,
     Formula,
+    deviance,
     mean_of,
     ordinal,
     over_classes,
@@ -31,6 +32,8 @@ _ERRORS = {
     "mae",
     "max_error",
     "poisson_deviance",
+    "gamma_deviance",
+    "tweedie_deviance",
     "log_loss",
     "brier",
     "wis",
@@ -66,7 +69,7 @@ def metrics_for(response: Response) -> dict[str, Metric]:
         name: Metric(
             name,
             formula,
-            -1 if name in _ERRORS else 0 if name == "bias" else 1,
+            -1 if name in _ERRORS else 0 if name in ("bias", "balance") else 1,
             CUT_RULES.get(name) if response.is_binary else None,
         )
         for name, formula in _formulas(response).items()
@@ -83,6 +86,10 @@ def find_metric(name: str | None, response: Response) -> Metric:
     if response.is_quantile and (found := re.fullmatch(r"coverage_(\d\d?(\.\d+)?)", name or "")):
         return _coverage(found[0], float(found[1]) / 100, response.parameters)
     if name is not None and name not in metrics:
+        if name == "tweedie_deviance" and response.form == "amount":
+            raise InputError(
+                f"{option('metric', name)} needs a power.", fix=f"Give it with {option('power')}."
+            )
         raise InputError(
             f"{option('metric')} {name!r} is not a metric for the response {response.name}.",
             fix="Choose from "
@@ -112,7 +119,10 @@ def _formulas(response: Response) -> dict[str, Formula]:
     if response.is_quantile:
         return {"wis": mean_of(lambda p, y: 2 * response.loss.pointwise(p, y))}
     if not response.has_classes:
-        return NUMERIC_FORMULAS | {f"ordinal_{name}": ordinal(name) for name in ORDINAL_SCORES}
+        own = {"tweedie_deviance": deviance(response.power)} if response.power else {}
+        return (
+            NUMERIC_FORMULAS | own | {f"ordinal_{name}": ordinal(name) for name in ORDINAL_SCORES}
+        )
     log_loss = mean_of(response.loss.pointwise)
     sweeps = {name: swept(read, SWEEP_SLOPES.get(name)) for name, read in SWEEP_METRICS.items()}
     if response.is_binary:

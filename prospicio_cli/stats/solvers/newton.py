@@ -35,6 +35,7 @@ class Goal:
     enough: float = 0.0  # Or once a step promises less than this, on the same scale.
     banned: int | None = None  # A member that must get no weight.
     start: "Solution | None" = None
+    only_descends: bool = False  # If so, it never ends above its start.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,7 +44,7 @@ class Solution:
     loss: float
     # The gradient less its weighted mean: the slope toward each member.
     slopes: Floats
-    # g.w - min(g) over the allowed members. By convexity, no weights gain more than this.
+    # g.w - min(g) over the allowed members. If the loss is convex, no weights gain more.
     gap: float
     curvature: Curvature | None = None
 
@@ -107,7 +108,7 @@ def _search(objective: Objective, goal: Goal, max_steps: int) -> _Search:
         target = _newton_target(model, goal, point)
         if goal.enough and -point.slopes @ target < goal.enough * _scale(objective, point):
             break
-        reached = yield from _line_search(point, target)
+        reached = yield from _line_search(point, target, objective.loss.is_convex)
         stuck = reached.gap > point.gap / 2 and reached.loss >= point.loss * (1 - 1e-14)
         stalls = stalls + fresh if stuck else 0
         # A Hessian is kept while it still cuts the gap quickly.
@@ -136,7 +137,7 @@ def _first_point(objective: Objective, goal: Goal) -> _Search:
     if goal.start is None and allowed.sum() > _WORKING_SET:
         point = yield _equal_on(_steepest(point, allowed), allowed.size)
     # Newton's method only doubles a tiny blend at each step, so lift such rows at once.
-    while objective.loss.has_barrier:
+    while objective.loss.has_barrier and not goal.only_descends:
         needed = (
             allowed & (point.weights == 0) & (point.slopes < -_CLIFF * _scale(objective, point))
         )
@@ -190,7 +191,7 @@ def _newton_target(model: Curvature, goal: Goal, point: Solution) -> Floats:
     return target
 
 
-def _line_search(point: Solution, target: Floats) -> _Search:
+def _line_search(point: Solution, target: Floats, is_convex: bool) -> _Search:
     """The first point toward `target` that is lower and not on a cliff; else `point` itself."""
     direction = target - point.weights
     descent = float(point.slopes @ direction)
@@ -201,7 +202,7 @@ def _line_search(point: Solution, target: Floats) -> _Search:
         # Near the optimum the losses differ by less than rounding, and the slopes must decide.
         level = abs(trial.loss - point.loss) <= 1e-13 * point.loss
         lower = trial.loss <= point.loss + 1e-4 * share * descent or level
-        if (lower and ascent <= -descent) or ascent <= 0:
+        if (lower and ascent <= -descent) or (ascent <= 0 and (is_convex or lower)):
             return trial
         if level and share < 0.1:
             break

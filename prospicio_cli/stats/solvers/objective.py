@@ -84,6 +84,16 @@ class Objective:
         means = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
         return means[:, 0], means[:, 1:]
 
+    def alone(self, mask: Counts) -> Floats:
+        """Each member's own summed loss."""
+
+        def sums(block: _Block) -> Floats:
+            design, truth = self._design(block)
+            counts = self.data.weigh(mask[block.variable, block.rows], block.rows)
+            return self.loss.curve(design.copy(), truth, counts)[0]
+
+        return np.asarray(sum(ordered_map(sums, self._blocks)))
+
     def hessian(self, weights: Floats, mask: Counts, columns: Ints) -> Floats:
         """Second derivatives among `columns`, valid for moves whose weights sum to zero."""
 
@@ -93,10 +103,15 @@ class Objective:
             blend = weights @ design
             # Centring first keeps the small differences between near-collinear members.
             rooted = (design if columns.size == len(design) else design[columns]) - blend
-            rooted *= np.sqrt(counts) * self.loss.root_curvature(blend, truth)
-            return np.column_stack([np.full(columns.size, counts.sum()), rooted @ rooted.T])
+            if self.loss.is_convex:
+                rooted *= np.sqrt(counts) * self.loss.root_curvature(blend, truth)
+                products = rooted @ rooted.T
+            else:
+                products = rooted * (counts * self.loss.curvature(blend, truth)) @ rooted.T
+            return np.column_stack([np.full(columns.size, counts.sum()), products])
 
-        return _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
+        hessian = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
+        return hessian if self.loss.is_convex else _turned_upward(hessian)
 
     def _design(self, block: _Block) -> tuple[Floats, Floats]:
         truth = self.data.truth[block.variable, block.rows]
@@ -114,3 +129,10 @@ class Objective:
 def _per_unit_weight(sums: Floats) -> Floats:
     """Divides by the first column, the total weight. A sample may hold none of a mask's rows."""
     return sums[:, 1:] / np.where(sums[:, :1] > 0, sums[:, :1], 1)
+
+
+def _turned_upward(hessian: Floats) -> Floats:
+    """With the sign of any downward curvature changed, so that a Newton step still descends."""
+    size = np.sqrt(np.abs(hessian).max(axis=1)).clip(1e-150)
+    values, vectors = np.linalg.eigh(hessian / size / size[:, None])
+    return np.asarray((vectors * np.abs(values)) @ vectors.T * size * size[:, None])

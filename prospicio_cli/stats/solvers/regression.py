@@ -53,7 +53,7 @@ def fit_linear(data: Predictions, mask: Counts, eligible: Bools, ridge: float) -
 
     beta = np.append(np.zeros(members.size), link.forward(means[-1:]))
     beta, loss = _minimise(evaluate, beta)
-    if not data.response.loss.degree and loss < 1e-9 and beta[:-1].any():
+    if data.response.has_classes and loss < 1e-9 and beta[:-1].any():
         raise UntrustedError(
             "The members separate the classes perfectly, so the coefficients have no finite best.",
             fix=f"Give a {option('penalty')}, or use {option('method', 'stack')}.",

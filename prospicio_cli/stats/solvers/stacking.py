@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -21,12 +22,13 @@ GAP_TOLERANCE = 1e-8
 MOST_REMOVALS = 30
 # Problems that share a pass over the data.
 BATCH = 12
+_STARTS_AT_MEMBERS = 4  # Where the loss is not convex.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Stacked:
     weights: Floats  # (n_members,)
-    gap: float  # In the units of the loss.
+    gap: float | None  # In the units of the loss. None if nothing is proven.
     solution: Solution | None = None
 
 
@@ -95,13 +97,37 @@ class SmoothStacker(TwinStacker):
         fits = []
         for solution, mask in zip(self._solve(goals), masks, strict=True):
             require_proof(solution.gap, self._scale(solution, mask))
-            weights, gap = self.shared(solution.weights), self._in_loss_units(solution.gap)
-            fits.append(Stacked(weights=weights, gap=gap, solution=solution))
+            gap = self._in_loss_units(solution.gap) if self.objective.loss.is_convex else None
+            fits.append(Stacked(weights=self.shared(solution.weights), gap=gap, solution=solution))
         return fits
 
     def _solve(self, goals: Sequence[Goal]) -> list[Solution]:
+        found = self._descend(goals)
+        if self.objective.loss.is_convex:
+            return found
+        # There may be several valleys. Starting at the best member ensures an end no higher.
+        starts = [self._at_best_members(goal) for goal in goals]
+        others = iter(self._descend([goal for own in starts for goal in own]))
+        return [
+            min(
+                [first, *islice(others, len(own))],
+                key=lambda one: one.loss * (1 + 1e-12 * (one.gap > first.gap)),
+            )
+            for first, own in zip(found, starts, strict=True)
+        ]
+
+    def _descend(self, goals: Sequence[Goal]) -> list[Solution]:
         batches = (goals[some] for some in slices(len(goals), BATCH))
         return [one for batch in batches for one in solve(self.objective, batch, self.max_steps)]
+
+    def _at_best_members(self, goal: Goal) -> list[Goal]:
+        losses = self.objective.alone(goal.mask)
+        best = [
+            column for column in np.argsort(losses, kind="stable").tolist() if column != goal.banned
+        ]
+        corners = np.eye(losses.size)[best[: _STARTS_AT_MEMBERS if goal.banned is None else 1]]
+        starts = (Solution(weights=own, loss=np.inf, slopes=0 * own, gap=np.inf) for own in corners)
+        return [replace(goal, start=start, only_descends=True) for start in starts]
 
     def _pull(self, mask: Counts, penalty: float) -> tuple[Floats, Floats] | None:
         if not penalty:
@@ -140,9 +166,8 @@ class SmoothStacker(TwinStacker):
         )
 
     def _in_loss_units(self, amount: float) -> float:
-        for _ in range(self.objective.loss.degree):
-            amount *= self.objective.unit
-        return amount
+        root = float(self.objective.unit ** (self.objective.loss.degree / 2))
+        return amount * root * root  # In two steps, lest the unit alone overflow.
 
     def _scale(self, solution: Solution, mask: Counts) -> float:
         """What the gap is measured against: the equal-weight loss, if the loss has units."""

@@ -27,8 +27,8 @@ from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.validation import ValidationOptions
 from prospicio_cli.stats.arrays import Floats, Ints
 from prospicio_cli.stats.base.predictions import Predictions
-from prospicio_cli.stats.base.responses import RESPONSES, with_loss
-from prospicio_cli.stats.base.row_weights import combined_weights
+from prospicio_cli.stats.base.responses import RESPONSES, with_settings
+from prospicio_cli.stats.base.row_weights import combined_weights, times_exposure
 from prospicio_cli.stats.folds.folds import Folds
 from prospicio_cli.workflows.validate.meta_models import NewSample
 
@@ -151,10 +151,14 @@ class _SampleMaker:
 
     def labelled(self, values: Floats, rows: Ints, folds: Folds | None) -> LabelledPredictions:
         data, groups = self.file.data, self.file.groups
-        weights = combined_weights(data.row_weights, data.row_counts)
+        weights = combined_weights(
+            times_exposure(data.row_weights, data.exposures), data.row_counts
+        )
         weights = None if weights is None else weights[rows]
         predictions = Predictions(
-            response=with_loss(RESPONSES[data.outcome.response], self.reading.loss),
+            response=with_settings(
+                RESPONSES[data.outcome.response], self.reading.loss, self.file.power
+            ),
             members=self.members,
             variables=data.outcome.variables,
             outputs=data.outcome.outputs,
@@ -164,6 +168,7 @@ class _SampleMaker:
             & (weights is None or weights > 0),
             row_weights=weights,
             row_counts=None if data.row_counts is None else data.row_counts[rows],
+            exposures=None if data.exposures is None else data.exposures[rows],
             folds=folds,
             groups=groups.of_row[rows] if groups else None,
         )

@@ -6,11 +6,17 @@ from functools import partial
 import numpy as np
 
 from prospicio_cli.cmdstan.convergence import faults, require_convergence
-from prospicio_cli.ensemble.methods.hstack.entries import coded_entries, learn_coding_of
+from prospicio_cli.ensemble.methods.hstack.entries import (
+    coded_entries,
+    learn_coding_of,
+    mixture_totals,
+)
 from prospicio_cli.ensemble.methods.hstack.held_out import hold_out_varying
 from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
 from prospicio_cli.ensemble.methods.hstack.posterior import Posterior, draw_posterior
 from prospicio_cli.ensemble.model.assessment import Assessment, Tally
+from prospicio_cli.ensemble.model.balance import balanced, has_balance
+from prospicio_cli.ensemble.model.combiner import Combiner
 from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.ensemble.model.hierarchy import INTERCEPT, Coefficient, Hierarchy
 from prospicio_cli.ensemble.model.method import Fitted, Problem
@@ -89,6 +95,8 @@ def fit_hierarchy(problem: Problem, side: FittingRows, settings: HstackOptions) 
         elpd=elpd,
         elpd_gain=gain,
         elpd_gain_se=gain_se,
+        density=data.density,
+        dispersions=data.dispersions,
         n_draws=kept.shape[2],
         draws=packed(np.hstack([kept, *_unseen_levels(prior, posterior, n_pooled, context.seed)])),
     )
@@ -96,13 +104,20 @@ def fit_hierarchy(problem: Problem, side: FittingRows, settings: HstackOptions) 
     weights = posterior_weights(kept, data.x, counts=data.counts)
     shares = data.counts / data.counts.sum()
     loss = -mixture_lpd(data.lpd, weights.mean) @ shares
+    combiner: Combiner = VaryingMixture(problem.named(weights.mean @ shares), hierarchy, by_chain)
+    totals = None
+    if problem.options.balance or has_balance(problem.data.response, problem.data.truth):
+        totals = mixture_totals(problem.data, side.admitted, weights.mean)
+        if problem.options.balance:
+            combiner, totals = balanced(combiner, problem.data, totals), totals[[1, 1]]
     return Fitted(
-        combiner=VaryingMixture(problem.named(weights.mean @ shares), hierarchy, by_chain),
+        combiner=combiner,
         draws=weights.average,
         assessment=Assessment(
             member_loss=-(data.lpd @ shares),
             in_sample=Tally(np.array([loss, np.nan]), 1.0),
             held_out=held_out,
+            totals=None if totals is None else totals.sum(axis=1),
         ),
     )
 

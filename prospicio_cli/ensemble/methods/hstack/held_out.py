@@ -8,9 +8,14 @@ from functools import partial
 
 import numpy as np
 
-from prospicio_cli.ensemble.methods.hstack.entries import CodedEntries, coded_entries
+from prospicio_cli.ensemble.methods.hstack.entries import (
+    CodedEntries,
+    coded_entries,
+    mixture_totals,
+)
 from prospicio_cli.ensemble.methods.hstack.mixture import RowMixture
 from prospicio_cli.ensemble.methods.stack import Stack
+from prospicio_cli.ensemble.model.balance import balanced
 from prospicio_cli.ensemble.model.combiner import MemberPredictions
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.method import Problem
@@ -66,19 +71,25 @@ def hold_out_varying(
         (varying, constant), modes = zip(
             *(rough_coefficients(*model) for model in models), strict=True
         )
+        alike = posterior_weights(constant, np.ones((1, 1))).mean
+        totals: list[Floats | None] = [None] * 3
+        if problem.options.balance:
+            fixed = np.array([[stacked.combiner.weights[member]] for member in data.members])
+            fitted = posterior_weights(varying, known.x).mean, fixed, alike
+            totals = [mixture_totals(data, train, own) for own in fitted]
         for variable in np.flatnonzero(test.any(axis=1)).tolist():
             rows = np.flatnonzero(test[variable])
             new, entries = MemberPredictions.within(data, variable, rows), entry_of[variable, rows]
             by_row = posterior_weights(varying, whole.x[:, entries]).mean
-            alike = posterior_weights(constant, np.ones((1, 1))).mean
             lpd[:, entries] = [mixture_lpd(whole.lpd[:, entries], own) for own in (by_row, alike)]
+            combiners = (
+                RowMixture(data.members, by_row),
+                stacked.combiner,
+                RowMixture(data.members, alike),
+            )
             blend, *rivals = (
-                combiner.combine(new)
-                for combiner in (
-                    RowMixture(data.members, by_row),
-                    stacked.combiner,
-                    RowMixture(data.members, alike),
-                )
+                (one if own is None else balanced(one, data, own)).combine(new)
+                for one, own in zip(combiners, totals, strict=True)
             )
             losses = data.response.loss.pointwise(np.stack(rivals, 1), data.truth[variable, rows])
             named = dict(zip(COVARIATE_RIVALS, losses[:, None], strict=True))

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from prospicio_cli.ensemble.methods.hstack.mixture import VaryingMixture
+from prospicio_cli.ensemble.methods.hstack.normality import check_normality
 from prospicio_cli.ensemble.model.combiner import Combiner, Stored
 from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.ensemble.model.method import Fitted, Method, Problem
+from prospicio_cli.ensemble.model.training import Training
 from prospicio_cli.errors import InputError
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
@@ -32,6 +34,9 @@ class Hstack(Method):
             f"hstack needs densities, and {response.form} do not give them.",
             fix=f"Use `stack`, with {option('by')} for weights that differ between groups.",
         )
+
+    def check(self, training: Training, journal: Journal) -> None:
+        check_normality(training, journal)
 
     def fit(self, problem: Problem, sides: Sequence[FittingRows]) -> list[Fitted]:
         from prospicio_cli.ensemble.methods.hstack.fitting import fit_hierarchy  # Loads SciPy.

@@ -16,7 +16,7 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.files.predictions.matrix import Matrix
 from prospicio_cli.files.roles.roles import ID_NAME
 from prospicio_cli.files.tables import arrow
-from prospicio_cli.settings.naming import option
+from prospicio_cli.settings.naming import either, option
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.responses import Response
 
@@ -121,7 +121,8 @@ def _balances_classes(one: _Column) -> str | None:
 
 def _is_bookkeeping(one: _Column) -> str | None:
     if one.is_named(_WEIGHT_NAME) and one.lowest >= 0:
-        return f"is named as weights or exposure are, which {option('row_weight')} takes"
+        takers = either(option("row_weight"), option("exposure"))
+        return f"is named as weights or exposure are, which {takers} takes"
     if not one.is_whole:
         return None
     if one.is_named(_FOLD_NAME) or _numbers_folds(one):

@@ -11,6 +11,7 @@ from prospicio_cli.files.predictions.checks.kinds import require_one_kind
 from prospicio_cli.files.predictions.checks.placeholders import settle_zeros
 from prospicio_cli.files.predictions.checks.repeats import refuse_hidden_repeats
 from prospicio_cli.files.predictions.checks.strays import refuse_strays
+from prospicio_cli.files.predictions.checks.totals import refuse_totals
 from prospicio_cli.files.predictions.checks.values import (
     check_predictions,
     refuse_total_row,
@@ -29,12 +30,14 @@ def check_training(
     """vouched: members that are known to be models."""
     matrix, data = read.matrix, read.data
     if read.targets:
-        check_truth(data.truth, data.response, read.targets)
+        check_truth(data.truth, data.response, read.targets, data.row_weights)
     refuse_strays(matrix, data.truth, data.response, vouched)
     refuse_total_row(matrix)
     settle_zeros(matrix, data.truth, data.folds, reading, journal)
     check_predictions(matrix, data.response)
-    if reading.response is None:
+    if data.exposures is not None:
+        refuse_totals(matrix, data.truth, data.exposures)
+    elif reading.response is None and not reading.power:
         require_one_kind(matrix, data.truth, data.response)
     refuse_hidden_repeats(read)
     _refuse_leaked(read, reading)
