@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+from hubs import LEVELS, TASK, day, make_hub, read, write_hub
 from scipy.optimize import brentq
 from scipy.stats import norm
-from support.hubs import LEVELS, TASK, day, make_hub, read, write_hub
 
 import prospicio_cli
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from portfolios import MODELS, flags_of, options_of, portfolio
 from scipy import stats
 from sklearn.linear_model import TweedieRegressor
 from sklearn.metrics import mean_tweedie_deviance
-from support.portfolios import MODELS, flags_of, options_of, portfolio
 
 import prospicio_cli
 from prospicio_cli.stats.base.densities import Predicted, tweedie
@@ -276,7 +276,7 @@ def test_oof_fits_rates_and_records_the_exposure(cli):
     table[["id", "fold", "claims", "paid"]].assign(x=np.log(table["a"])).to_csv(
         "data.csv", index=False
     )
-    member = '[models.{}]\nestimator = "sklearn.linear_model.GammaRegressor"\nparams = {{ alpha = {} }}\n'
+    member = '[models.{}]\nestimator = "sklearn.linear_model.GammaRegressor"\nparams.alpha = {}\n'
     Path("m.toml").write_text(member.format("free", 0) + member.format("stiff", 1))
     options = [
         "data.csv",
@@ -300,6 +300,7 @@ def test_oof_fits_rates_and_records_the_exposure(cli):
     assert held_out == pytest.approx(
         cli("validate", *options, "--scheme=C", "--json").json["held_out"]
     )
+    assert cli.stack("oof.csv", "--response", "gamma")["held_out"] == pytest.approx(held_out)
     Path("m.toml").write_text(member.format("peeks", 0) + 'features = ["claims"]')
     cli.refuses("oof", *options, naming="the exposure")
 

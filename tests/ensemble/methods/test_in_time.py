@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hubs import TASK, make_hub, read
 from scipy.optimize import linprog
-from support.hubs import TASK, make_hub, read
 
 import prospicio_cli
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.hubs import TASK, day, make_hub, read
+from hubs import TASK, day, make_hub, read
 
 import prospicio_cli
 from prospicio_cli.ensemble.methods.table import offered_methods

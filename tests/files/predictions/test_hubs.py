@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support.hubs import TASK, day, make_hub, read, with_losses, write_hub
+from hubs import TASK, day, make_hub, read, with_losses, write_hub
 
 import prospicio_cli
 
