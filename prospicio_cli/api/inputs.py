@@ -28,12 +28,12 @@ from prospicio_cli.files.roles.roles import (
     ID_NAME,
     USUAL_NAMES,
     WEIGHT_ROLES,
-    find_column,
     named_for,
 )
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column, plain
 from prospicio_cli.files.tables.formats.in_memory import MemorySource
+from prospicio_cli.files.tables.names import find_column
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with

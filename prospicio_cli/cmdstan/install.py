@@ -2,13 +2,16 @@
 
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from prospicio_cli.cmdstan.cache import build_once
+from prospicio_cli.cmdstan.mirrors import conda_forge
 from prospicio_cli.cmdstan.toolchain import OLDEST, Toolchain, own_prefix, own_toolchain
 from prospicio_cli.errors import ProspicioError
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 
+_FIRST_UNTESTED = "2.40"
 _ELSEWHERE = (
     "Run `prospicio setup` once where there is a network, with the same PROSPICIO_CACHE, or set "
     "CMDSTAN to a built CmdStan."
@@ -34,8 +37,9 @@ def install_toolchain(journal: Journal, *, offline: bool) -> Toolchain:
     def build(draft: Path) -> None:
         import asyncio
 
+        wanted, channel = f"cmdstan>={oldest},<{_FIRST_UNTESTED}", conda_forge()
         try:
-            asyncio.run(_download(f"cmdstan>={oldest}", draft, prefix, journal))
+            asyncio.run(_download(wanted, channel, draft, prefix, journal))
         except Exception as error:  # rattler's errors share no narrower class.
             raise ProspicioError(
                 f"Installing CmdStan from conda-forge into {prefix} failed: "
@@ -49,13 +53,15 @@ def install_toolchain(journal: Journal, *, offline: bool) -> Toolchain:
     return toolchain
 
 
-async def _download(wanted: str, draft: Path, prefix: Path, journal: Journal) -> None:
+async def _download(wanted: str, channel: str, draft: Path, prefix: Path, journal: Journal) -> None:
     import rattler
 
-    journal.note("No usable CmdStan was found. Looking for one on conda-forge.")
+    host = urlsplit(channel).hostname  # The rest of the address may hold a password.
+    mirror = f", at {host}" if host else ""
+    journal.note(f"No usable CmdStan was found. Looking for one on conda-forge{mirror}.")
     # Downloads go beside the draft and vanish with it: the home folder may be read-only or small.
     records = await rattler.solve(
-        sources=["conda-forge"],
+        sources=[channel],
         specs=[wanted],
         gateway=rattler.Gateway(cache_dir=draft.parent / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),

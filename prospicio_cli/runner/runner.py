@@ -10,7 +10,7 @@ import numpy as np
 
 from prospicio_cli.errors import ProspicioError, counted, listed, require_within
 from prospicio_cli.files.raw_data.table import TrainingData
-from prospicio_cli.files.roles.roles import find_column
+from prospicio_cli.files.tables.names import find_column
 from prospicio_cli.journal import Journal
 from prospicio_cli.runner.executors.local import Supervisor
 from prospicio_cli.runner.executors.slurm import run_on_slurm

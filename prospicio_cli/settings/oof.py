@@ -1,5 +1,6 @@
 """What `folds` and `oof` were asked for."""
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,9 @@ class Folding:
     """How to divide the rows."""
 
     k: int | None = None
-    stratify: str | None = None
+    stratify: tuple[str, ...] = ()
+    blocks: tuple[str, ...] = ()
+    block_size: float | None = None
     group: str | None = None
     no_group: bool = False
     repeats: int | None = None
@@ -47,8 +50,21 @@ class Folding:
             raise InputError(
                 "--time needs --period.", fix="Give a number, 7d, week, month, quarter or year."
             )
+        only_with("--block-size", self.block_size, "--blocks", bool(self.blocks))
+        if self.blocks and not len(self.blocks) == len(set(self.blocks)) == 2:
+            raise InputError("--blocks takes two columns.", fix="Name them, as in --blocks x,y.")
+        if self.blocks and not 0 < (self.block_size or 0) < math.inf:
+            raise InputError(
+                "--blocks needs a --block-size above 0.",
+                fix="Give a block's side, in the unit of the coordinates.",
+            )
         fixed = "--per" if self.per else "--time" if self.time else None
-        drawn = {"--k": self.k, "--stratify": self.stratify, "--repeats": self.repeats}
+        drawn = {
+            "--k": self.k,
+            "--stratify": self.stratify,
+            "--repeats": self.repeats,
+            "--blocks": self.blocks,
+        }
         for option, given in drawn.items():
             refuse_if(bool(fixed and given), f"{option} has no effect with {fixed}.")
 
@@ -60,7 +76,6 @@ class Folding:
     def columns(self) -> dict[str, str | None]:
         """By the option that names each."""
         return {
-            "--stratify": self.stratify,
             "--group": self.group,
             "--per": self.per,
             "--time": self.time,

@@ -4,7 +4,6 @@ The pieces and the order of their results never depend on the number of threads,
 come out the same to the last bit however many there are.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,6 +12,8 @@ from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import TypeVar
+
+from prospicio_cli.stats.cpus import granted_cpus
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -103,9 +104,3 @@ def slices(count: int, size: int) -> list[slice]:
 def row_blocks(n_rows: int, values_per_row: int) -> list[slice]:
     """Slices of the rows that are each small enough for the cache."""
     return slices(n_rows, min(max(_BLOCK_VALUES // max(values_per_row, 1), 256), 16_384))
-
-
-def granted_cpus() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    slurm = os.environ.get("SLURM_CPUS_PER_TASK", "")
-    return max(min(allowed or 1, int(slurm)) if slurm.isdecimal() else allowed or 1, 1)

@@ -1,12 +1,13 @@
 """`prospicio folds`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.joins.ids import Ids, id_order
+from prospicio_cli.files.raw_data.blocks import read_blocks
 from prospicio_cli.files.raw_data.folds import RowGroups
 from prospicio_cli.files.raw_data.oof_output import id_columns
 from prospicio_cli.files.raw_data.periods import read_periods
@@ -47,23 +48,28 @@ def run_folds(
     # Time may divide groups, and a column that is spread over the folds is none.
     seeks_group = not (folding.group or folding.no_group or folding.is_ordered)
     unsought = USUAL_NAMES.keys() - ({"id", "group"} if seeks_group else {"id"})
-    stratified = list(filter(None, [named.get("--stratify")]))
-    roles = assign_roles(source, Layout(id=ids), unsought=unsought, reserved=stratified)
+    stratified = [require_column(source, "--stratify", name) for name in folding.stratify]
+    coordinates = [require_column(source, "--blocks", name) for name in folding.blocks]
+    roles = assign_roles(
+        source, Layout(id=ids), unsought=unsought, reserved=[*stratified, *coordinates]
+    )
     if column := roles.one("group"):
         named["--group"] = column
-    rows = read_rows(source, roles, only=list(named.values()))
+    rows = read_rows(source, roles, only=[*named.values(), *stratified, *coordinates])
     keyed = "; ".join(roles.describe() + ([] if roles.of("id") else ["keyed by row number"]))
     journal.note(f"{source.name}: {counted(len(rows.keys), 'row')}; {keyed}.")
     groups = None
     if column := named.get("--group"):
         groups = RowGroups(*required_labels(rows.frame, column, "group"))
+    if coordinates:
+        groups = _blocks(rows.frame, coordinates, folding, groups, journal)
     if column := named.get("--per") or named.get("--time"):
         repeats = [_fixed_folds(rows.frame, column, folding, spelling, groups)]
         if folding.is_ordered:  # Each by one of its times.
             times = arrow.take(rows.frame.raw[column], np.unique(repeats[0], return_index=True)[1])
             journal.note(describe_time_order(arrow.as_text(times).to_pylist()))
     else:
-        repeats = _dealt_folds(rows, named.get("--stratify"), folding, groups, run)
+        repeats = _dealt_folds(rows, stratified, folding, groups, run)
     write_table(run.out, _tables(rows.keys, repeats, groups, folding))
     sizes = np.concatenate([np.bincount(of_row) for of_row in repeats])
     n_folds = sizes.size // len(repeats)
@@ -89,11 +95,47 @@ def _tables(
         yield columns
 
 
+def _blocks(
+    frame: Frame,
+    columns: Sequence[str],
+    folding: Folding,
+    groups: RowGroups | None,
+    journal: Journal,
+) -> RowGroups:
+    size, k = folding.block_size or 0, folding.k or DEFAULT_FOLDS
+    blocks = read_blocks(frame, columns, size)
+    found = f"The rows lie in {counted(len(blocks.labels), 'block')} of side {size:g}"
+    if len(blocks.labels) < k:
+        raise InputError(
+            f"{found}, which cannot fill {k} folds.",
+            fix="Lower --block-size, which is in the unit of the coordinates.",
+        )
+    journal.note(f"{found}.")
+    if len(blocks.labels) > 0.9 * len(frame):
+        journal.warn(
+            "Nearly every row has a block of its own, so neighbours are not kept together. Raise "
+            "--block-size."
+        )
+    if groups:
+        block_of = np.empty(len(groups.labels), dtype=np.intp)
+        block_of[groups.of_row] = blocks.of_row
+        if (divided := groups.of_row[block_of[groups.of_row] != blocks.of_row]).size:
+            raise InputError(
+                f"The group {groups.labels[divided[0]]!r} lies in several blocks, which could fall "
+                "in different folds.",
+                fix="Give each group one place, or do without the groups by --no-group.",
+            )
+    return blocks
+
+
 def _dealt_folds(
-    rows: DataRows, stratify: str | None, folding: Folding, groups: RowGroups | None, run: Run
+    rows: DataRows, stratify: Sequence[str], folding: Folding, groups: RowGroups | None, run: Run
 ) -> list[Ints]:
     k = folding.k or DEFAULT_FOLDS
-    strata = _strata(rows.frame, stratify, k, run.journal) if stratify else None
+    columns = [_strata(rows.frame, column, k, run.journal) for column in stratify]
+    # Few blocks hold a rare species, and counting rows would let its absences decide.
+    by_shares = len(columns) > 1 or folding.blocks
+    strata = None if not columns else np.stack(columns) if by_shares else columns[0]
     dealer = FoldDealer(
         id_order=partial(id_order, rows.keys),
         strata=strata,

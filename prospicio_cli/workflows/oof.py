@@ -20,9 +20,10 @@ from prospicio_cli.files.raw_data.oof_output import (
 )
 from prospicio_cli.files.raw_data.reader import DataFile, read_data, read_new_data
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.roles import KEPT, WEIGHT_ROLES, find_column
+from prospicio_cli.files.roles.roles import WEIGHT_ROLES
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.atomic import check_outputs, together
+from prospicio_cli.files.tables.names import KEPT, find_column
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.writer import Columns, output_format, write_table
 from prospicio_cli.journal import Journal

@@ -142,7 +142,7 @@ def test_the_command_in_the_manual(cli):
     for folder in ("sample_data", "examples"):
         Path(folder).symlink_to(ROOT / folder)
     summary = cli(*shlex.split(shown[1].replace("\\\n", "")), "--json").json
-    assert (summary["rows"], summary["tasks"]) == (2000, 10)
+    assert (summary["rows"], summary["tasks"]) == (2000, 15)
 
 
 def test_the_example_batch_script(cases, monkeypatch):

@@ -149,3 +149,56 @@ def test_a_time_of_day_moves_a_row_only_by_its_offset(cli, write):
 def test_a_row_is_numbered_though_the_columns_in_use_are_empty(cli):
     Path("data.csv").write_text("a,b\n1,1\n,2\n,\n4,4\n")
     assert list(folded(cli, "--k", 3).id) == ["1", "2", "3"]
+
+
+@pytest.fixture
+def sites(write):
+    rng = np.random.default_rng(3)
+    x, y = rng.uniform(-500, 500, (2, 3000)).round(1)
+    species = {f"s{i}": 1 * (rng.random(3000) < p) for i, p in enumerate([0.004, 0.02, 0.3, 0.01])}
+    table = pd.DataFrame({"id": np.arange(3000), "x": x, "y": y} | species)
+    table.to_csv("sites.csv", index=False)
+    return table
+
+
+SPECIES = [word for i in range(4) for word in ("--stratify", f"s{i}")]
+
+
+def test_blocks_stay_whole_and_are_written_as_the_group(cli, sites):
+    blocks = ("--blocks", "x,y", "--block-size", 100)
+    found = sites.join(
+        pd.DataFrame(cli("folds", "sites.csv", *blocks, *SPECIES).rows)[["fold", "group"]]
+    )
+    assert list(found.group) == [
+        f"x{x // 100:.0f}y{y // 100:.0f}" for x, y in zip(sites.x + 0.0, sites.y + 0.0, strict=True)
+    ]
+    assert found.groupby("group").fold.nunique().max() == 1
+    assert found.groupby("fold")[["s0", "s1", "s3"]].sum().min().min() >= 2
+    assert found.fold.value_counts().min() > 500
+
+
+def test_several_species_are_each_spread_evenly_in_any_row_order(cli, sites):
+    folds = pd.DataFrame(cli("folds", "sites.csv", *SPECIES).rows)
+    counts = sites.groupby(folds.fold)[["s0", "s1", "s2", "s3"]].sum()
+    assert ((counts.max() - counts.min()) <= [1, 1, 4, 1]).all()
+    assert np.ptp(folds.fold.value_counts()) <= 6
+    sites[::-1].to_csv("sites.csv", index=False)
+    assert [row["fold"] for row in cli("folds", "sites.csv", *SPECIES).rows] == list(
+        folds.fold[::-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "naming"),
+    [
+        ("--blocks x,y", "--block-size"),
+        ("--block-size 5", "--blocks"),
+        ("--blocks x --block-size 5", "two columns"),
+        ("--blocks x,z --block-size 5", "'z'"),
+        ("--blocks x,y --block-size 5000", "4 blocks"),
+        ("--blocks x,y --block-size 100 --group s2", "several blocks"),
+        ("--blocks x,y --block-size 100 --per s2", "no effect"),
+    ],
+)
+def test_refusals_of_blocks(cli, sites, options, naming):
+    cli.refuses("folds", "sites.csv", *options.split(), naming=naming)

@@ -108,7 +108,8 @@ def test_predictions_become_the_stated_densities(cli, write, response):
     columns = {"y": y, "x": x, "a": p[0], "b": p[1]}
 
     def normal(y, p):
-        return stats.norm.logpdf(y, p, np.sqrt(((p - y) ** 2).mean(axis=1, keepdims=True)))
+        squares = (np.vstack([p, p.mean(axis=0)]) - y) ** 2
+        return stats.norm.logpdf(y, p, np.sqrt(squares.mean(axis=1).min()))
 
     if response == "multiclass":
         p = rng.dirichlet([2, 2, 2], (2, 200))

@@ -10,7 +10,6 @@ from prospicio_cli.ensemble.fitting.held_out import Referee, hold_out, weights_u
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.balance import has_balance, totals_of
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
-from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.ensemble.model.method import Fitted, uses_scores
 from prospicio_cli.ensemble.model.verdicts import RIVALS, UNLIMITED
@@ -18,6 +17,7 @@ from prospicio_cli.errors import InputError, counted, figure
 from prospicio_cli.journal import Advance
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.base.twins import nearest_duplicates, twin_sets
+from prospicio_cli.stats.diagnostics.weight_history import WeightHistory
 from prospicio_cli.stats.folds.folds import Split, make_splits
 from prospicio_cli.stats.scores.cells import FittingRows
 from prospicio_cli.stats.solvers.stacking import BATCH

@@ -18,7 +18,6 @@ from prospicio_cli.ensemble.fitting.results import (
 )
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
-from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.kept_errors import keep_errors
 from prospicio_cli.ensemble.model.method import Fitted
 from prospicio_cli.ensemble.model.record import FitRecord, Result
@@ -29,6 +28,7 @@ from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools
 from prospicio_cli.stats.base.sketch import RowSketch
 from prospicio_cli.stats.comparison.entries import ScoredEntries
+from prospicio_cli.stats.diagnostics.weight_history import WeightHistory
 from prospicio_cli.stats.scores.cells import Cells
 from prospicio_cli.version import __version__
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
-from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.diagnostics.weight_history import WeightHistory
 
 
 @dataclass(frozen=True, eq=False)

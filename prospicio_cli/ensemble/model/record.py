@@ -7,13 +7,13 @@ import numpy as np
 
 from prospicio_cli.ensemble.model.comparison import CONSTANT, Comparison
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
-from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.kept_errors import KeptErrors
 from prospicio_cli.ensemble.model.verdicts import MEAN, MEDIAN, PICKED
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.reading import Layout, LossName
 from prospicio_cli.stats.base.responses import RESPONSES, Response, with_settings
 from prospicio_cli.stats.base.sketch import RowSketch
+from prospicio_cli.stats.diagnostics.weight_history import WeightHistory
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,10 @@ from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.joins.ids import Ids, find_ids, read_ids
 from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.files.joins.side_files import attach
-from prospicio_cli.files.roles.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles, find_column
+from prospicio_cli.files.roles.roles import COVARIATE_ROLES, USUAL_NAMES, assign_roles
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Request
+from prospicio_cli.files.tables.names import find_column
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.reading import InputOptions, Layout

@@ -13,17 +13,15 @@ from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     FOLD_ROLES,
     ID_NAME,
-    KEPT,
     USUAL_NAMES,
     WEIGHT_ROLES,
-    find_column,
     is_row_label,
     named_for,
 )
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column, loosely
 from prospicio_cli.files.tables.frames import Request
-from prospicio_cli.files.tables.names import find_name, head_and_tail
+from prospicio_cli.files.tables.names import KEPT, find_column, find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.tables.spellings import NUMBER
 from prospicio_cli.settings.picker import MemberPicker

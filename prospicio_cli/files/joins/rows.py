@@ -7,9 +7,10 @@ import numpy as np
 
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.joins.ids import Ids
-from prospicio_cli.files.roles.roles import KEPT, Roles, is_row_label
+from prospicio_cli.files.roles.roles import Roles, is_row_label
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Ints

@@ -33,17 +33,11 @@ from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
 from prospicio_cli.files.predictions.responses import observe, observe_lpd
 from prospicio_cli.files.roles.hubs.columns import HUB_TARGET
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.roles.roles import (
-    FOLD_ROLES,
-    KEPT,
-    ROLES,
-    USUAL_NAMES,
-    WEIGHT_ROLES,
-    Roles,
-)
+from prospicio_cli.files.roles.roles import FOLD_ROLES, ROLES, USUAL_NAMES, WEIGHT_ROLES, Roles
 from prospicio_cli.files.tables.arrow import TOLERANCE, encode, take
 from prospicio_cli.files.tables.frames import Request
 from prospicio_cli.files.tables.memory import release_memory
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.arrivals import Arrivals
 from prospicio_cli.files.values.checks import check_row_weights

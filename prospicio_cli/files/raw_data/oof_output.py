@@ -12,10 +12,11 @@ from prospicio_cli.files.raw_data.feature_types import read_feature
 from prospicio_cli.files.raw_data.reader import DataFile
 from prospicio_cli.files.raw_data.rows import DataRows
 from prospicio_cli.files.raw_data.table import Outcome, TrainingData
-from prospicio_cli.files.roles.roles import KEPT, WEIGHT_ROLES, require_column
+from prospicio_cli.files.roles.roles import WEIGHT_ROLES, require_column
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.files.tables.source import NOTES
 from prospicio_cli.files.values.classes import default_positive
 from prospicio_cli.stats.arrays import Floats

@@ -20,15 +20,13 @@ from prospicio_cli.files.raw_data.targets import read_targets
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.roles.roles import (
     FOLD_ROLES,
-    KEPT,
     WEIGHT_ROLES,
     Roles,
     assign_roles,
-    find_column,
     is_row_label,
     require_column,
 )
-from prospicio_cli.files.tables.names import head_and_tail
+from prospicio_cli.files.tables.names import KEPT, find_column, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.responses import describe_response

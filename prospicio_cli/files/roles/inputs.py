@@ -10,15 +10,8 @@ from prospicio_cli.files.roles.hubs.defaults import with_hub_defaults
 from prospicio_cli.files.roles.hubs.finding import HubFile, find_hub_files, member_column
 from prospicio_cli.files.roles.hubs.source import HubSource
 from prospicio_cli.files.roles.member_files import member_in_fit, paths_by_member, split_argument
-from prospicio_cli.files.roles.roles import (
-    ROLES,
-    WEIGHT_ROLES,
-    Roles,
-    find_column,
-    named_for,
-    require_column,
-)
-from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.roles.roles import ROLES, WEIGHT_ROLES, Roles, named_for, require_column
+from prospicio_cli.files.tables.names import find_column, find_name
 from prospicio_cli.files.tables.opening import chain_sources, open_source
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from prospicio_cli.errors import InputError, listed
-from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.tables.names import KEPT, find_column
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.reading import Layout
@@ -24,7 +24,6 @@ COVARIATE_ROLES = ("continuous", "discrete")
 WEIGHT_ROLES = ("row_weight", "row_count", "exposure")
 ROLES = (*USUAL_NAMES, *WEIGHT_ROLES, "known_at", "by", "score_by", *COVARIATE_ROLES)
 FOLD_ROLES = ("fold", "time_fold")
-KEPT = "keep:"
 ID_NAME = re.compile(r"(?i)(^|[^a-z])(id|key|index|idx|row)$|(?-i:[a-z](Id|ID)$)")
 
 _ROW_LABEL = re.compile(r"|Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|__null_dask_index__")
@@ -71,13 +70,6 @@ class Roles:
 def _spelt(column: str) -> str:
     """Missing `Time Fold` as a time fold would let later rows predict earlier ones."""
     return re.sub(r"[ -]", "_", column.casefold())
-
-
-def find_column(wanted: str, columns: Collection[str]) -> str | None:
-    """A column is the same one with or without the mark that `oof` puts on what it keeps."""
-    found = find_name(wanted, columns)
-    other = wanted.removeprefix(KEPT) if wanted.startswith(KEPT) else KEPT + wanted
-    return find_name(other, columns) if found is None else found
 
 
 def require_column(source: Source, named_by: str, name: str) -> str:

@@ -17,10 +17,9 @@ from prospicio_cli.files.roles.roles import (
     FOLD_ROLES,
     ROLES,
     WEIGHT_ROLES,
-    find_column,
     named_for,
 )
-from prospicio_cli.files.tables.names import find_name, head_and_tail
+from prospicio_cli.files.tables.names import find_column, find_name, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with

@@ -11,8 +11,9 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.merging import merge, merge_labels
 from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.files.predictions.as_read import PredictionsAsRead
-from prospicio_cli.files.roles.roles import KEPT, WEIGHT_ROLES
+from prospicio_cli.files.roles.roles import WEIGHT_ROLES
 from prospicio_cli.files.tables.frames import NotNumbersError
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.stats.base.covariates import Covariate, Covariates
 
 _MOST_LEVELS = 12  # A column with more numbers than this is cut into bands.

@@ -14,8 +14,8 @@ from prospicio_cli.ensemble.validation.coverage import USUAL_LEVEL, coverage_on_
 from prospicio_cli.ensemble.validation.leaderboard import Leaderboard, score_boards
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.predictions.as_read import PredictionsAsRead
-from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.files.scoring.inputs import ScoringInputs
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with

@@ -13,7 +13,7 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.formulas import unguarded
-from prospicio_cli.files.tables.names import find_name
+from prospicio_cli.files.tables.names import find_column
 from prospicio_cli.files.tables.source import Batch, Source
 from prospicio_cli.files.tables.spellings import TRUTH_VALUES, VOTES, gaps_among
 from prospicio_cli.settings.naming import option
@@ -184,7 +184,7 @@ class Request:
             wanted = " and ".join(
                 f"{name}={','.join(values)}"
                 for name, values in self.where
-                if find_name(name, self.source.columns)
+                if find_column(name, self.source.columns)
             )
             return InputError(
                 f"{self.source.name}: no row has {wanted}.",
@@ -228,7 +228,7 @@ class Request:
 
 def filters_of(where: Where, columns: Collection[str]) -> list[tuple[str, set[str]]]:
     """The conditions on these columns, each with the labels that pass it."""
-    found = ((find_name(name, columns), values) for name, values in where)
+    found = ((find_column(name, columns), values) for name, values in where)
     return [(name, set(map(as_label, values))) for name, values in found if name]
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from prospicio_cli.ensemble.model.hierarchy import Hierarchy
 from prospicio_cli.ensemble.model.record import FitRecord
-from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.report.html.held_out import comparison
 from prospicio_cli.report.html.markup import Html, heading, paragraph, picture, table
 from prospicio_cli.report.plots.canvas import COLOURS

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 
-from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.report.plots.canvas import COLOURS, SLANT, WIDTH
 from prospicio_cli.report.plots.labels import labels, member_labels
 from prospicio_cli.report.shared.content import Content

@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from prospicio_cli.ensemble.model.history import WeightHistory
 from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import counted
 from prospicio_cli.report.plots.canvas import COLOURS, WIDTH
 from prospicio_cli.report.plots.labels import labels
 from prospicio_cli.report.shared.wording import weight_name
+from prospicio_cli.stats.diagnostics.weight_history import WeightHistory
 
 _MOST_TICKS = 8
 

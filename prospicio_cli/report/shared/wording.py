@@ -8,7 +8,7 @@ from prospicio_cli.ensemble.methods.table import method_of
 from prospicio_cli.ensemble.model.comparison import Comparison
 from prospicio_cli.ensemble.model.record import FitRecord, MemberFit, Result
 from prospicio_cli.errors import counted
-from prospicio_cli.files.roles.roles import KEPT
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.report.shared import text
 from prospicio_cli.stats.base.responses import LPD
 

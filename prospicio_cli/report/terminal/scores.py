@@ -6,8 +6,8 @@ import numpy as np
 
 from prospicio_cli.ensemble.validation.leaderboard import Board, Leaderboard
 from prospicio_cli.errors import counted
-from prospicio_cli.files.roles.roles import KEPT
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
+from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
 from prospicio_cli.report.shared.held_out import coverage_words

@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from prospicio_cli.errors import InputError, listed, require_within
-from prospicio_cli.files.roles.roles import KEPT, USUAL_NAMES, is_row_label
+from prospicio_cli.files.roles.roles import USUAL_NAMES, is_row_label
 from prospicio_cli.files.tables.limits import MAX_MEMBERS
-from prospicio_cli.files.tables.names import head_and_tail
+from prospicio_cli.files.tables.names import KEPT, head_and_tail
 from prospicio_cli.runner.members.code_files import SCRIPT_SUFFIXES, code_files, is_file
 from prospicio_cli.runner.members.member import Command, Estimator, Member
 from prospicio_cli.settings.oof import parse_seconds

@@ -73,16 +73,39 @@ def deal_groups(groups: Ints, strata: Ints, k: int, rng: np.random.Generator) ->
 
     groups: (n_rows,) dense codes, k or more, that do not depend on the file's order.
     """
-    sizes, totals = np.bincount(groups), np.bincount(strata)
+    sizes = np.bincount(groups)
     # Without the jitter, groups of unequal sizes would fall the same way in every repeat.
     order = np.argsort(-sizes * rng.uniform(0.5, 1.5, sizes.size), kind="stable")
+    return _fill(order, groups, strata[None], k, worth=np.ones(strata.max() + 1))
+
+
+def deal_by_shares(groups: Ints, strata: Ints, k: int, rng: np.random.Generator) -> Folds:
+    """As `deal_groups`, for several columns. A rare stratum counts as much as a common one.
+
+    strata: (n_columns, n_rows).
+    """
+    codes = strata + np.cumsum([0, *(strata.max(axis=1) + 1)])[:-1, None]
+    totals = np.bincount(codes.ravel())
+    # A group goes early if it holds much of some stratum, while every fold can still take it.
+    held = np.bincount(groups, (1 / totals[codes]).max(axis=0))
+    order = np.argsort(-held * rng.uniform(0.5, 1.5, held.size), kind="stable")
+    n_single = max(_SINGLE_TURNS, 20 * k)
+    order = np.concatenate([rng.permutation(order[n_single:]), order[:n_single]])
+    return _fill(order, groups, codes, k, worth=1 / totals.clip(1))
+
+
+def _fill(order: Ints, groups: Ints, codes: Ints, k: int, worth: Floats) -> Folds:
+    """Gives each group in turn to the fold that is shortest of its strata, by their worth."""
+    sizes, totals = np.bincount(groups), np.bincount(codes.ravel())
     turn = np.empty(sizes.size, dtype=np.intp)
     turn[order] = _turns(sizes[order], max(_SINGLE_TURNS, 20 * k))
     shares, filled = np.zeros((k, totals.size)), np.zeros(k)
     of_row = np.empty(groups.size, dtype=np.intp)
     for rows in rows_by_code(turn[groups], int(turn.max()) + 1):
-        present, counts = np.unique(strata[rows], return_counts=True)
-        of_row[rows] = fold = np.lexsort((filled, shares[:, present] @ counts))[0]
+        present, counts = np.unique(codes[:, rows], return_counts=True)
+        of_row[rows] = fold = np.lexsort((filled, shares[:, present] @ (counts * worth[present])))[
+            0
+        ]
         shares[fold, present] += counts / totals[present]
         filled[fold] += rows.size
     return numbered(of_row)
@@ -123,7 +146,7 @@ class FoldDealer:
 
     # Gives the rows in an order that does not depend on the file's. It is asked at most once.
     id_order: Callable[[], Ints]
-    strata: Ints | None = None
+    strata: Ints | None = None  # (n_rows,), or (n_columns, n_rows) to deal by shares.
     groups: Ints | None = None
 
     @cached_property
@@ -132,18 +155,23 @@ class FoldDealer:
 
     def deal(self, k: int, seed: tuple[int, ...], rows: Ints) -> Folds:
         """The result covers `rows`, in their order."""
-        strata = np.zeros(rows.size, dtype=np.intp) if self.strata is None else self.strata[rows]
+        strata = (
+            np.zeros(rows.size, dtype=np.intp) if self.strata is None else self.strata[..., rows]
+        )
         rng = np.random.default_rng(seed)
         if self.groups is not None:
             groups = dense(self.groups[rows])
             no_group = f", or pass {option('no_group')} if a column called group is none"
             _require_enough(int(groups.max(initial=-1)) + 1, "group", k, no_group)
-            return deal_groups(groups, strata, k, rng)
+            return (deal_groups if strata.ndim == 1 else deal_by_shares)(groups, strata, k, rng)
         _require_enough(rows.size, "row", k)
         place = np.full(self._by_id.size, -1)
         place[rows] = np.arange(rows.size)
         by_id = place[self._by_id]
-        return deal_rows(by_id[by_id >= 0], strata, k, rng)
+        by_id = by_id[by_id >= 0]
+        if strata.ndim == 1:
+            return deal_rows(by_id, strata, k, rng)
+        return deal_by_shares(np.argsort(by_id), strata, k, rng)
 
 
 def _require_enough(count: int, unit: str, k: int, other_fix: str = "") -> None:

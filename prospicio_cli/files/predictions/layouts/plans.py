@@ -9,7 +9,7 @@ from prospicio_cli.errors import InputError, listed, require_within
 from prospicio_cli.files.roles.roles import Roles
 from prospicio_cli.files.tables.frames import Frame, Request
 from prospicio_cli.files.tables.limits import MAX_MEMBERS
-from prospicio_cli.files.tables.names import find_name, head_and_tail
+from prospicio_cli.files.tables.names import find_column, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.settings.naming import option
 from prospicio_cli.settings.picker import MemberPicker
@@ -53,7 +53,7 @@ def plan_file(
     alone: bool,
 ) -> FilePlan | None:
     """None if no member of the file is picked. alone: its columns, not its name, are members."""
-    filters = {find_name(column, source.columns) for column, _ in reading.where}
+    filters = {find_column(column, source.columns) for column, _ in reading.where}
     free = tuple(column for column in roles.free if column not in filters)
     value = roles.one("value")
     shape: Shape = "long"
