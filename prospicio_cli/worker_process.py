@@ -23,6 +23,10 @@ class WorkerDiedError(Exception):
     def __init__(self, code: int, last_lines: list[str]) -> None:
         self.code, self.last_lines = code, last_lines
 
+    def describe(self, job: str) -> str:
+        said = self.last_lines[-1][:300]
+        return f"The process that {job} ended with code {self.code}. {said}".strip()
+
 
 class WorkerProcess:
     def __init__(self, command: Sequence[str], variables: dict[str, str]) -> None:

@@ -116,6 +116,7 @@ class Fit:
 
         Gives (rows,), or (rows, outputs) if there are several. A row that is left out is NaN.
         Members are matched by name. The columns of a bare array are in the order of `weights`.
+        With `members`, a folder that `oof` saved, the rows are raw data. That runs its code.
         """
         keywords = Keywords(options, PredictingKeywords)
         return self._arrays(predictions, keywords, partial(Blend, self._ensemble))["prediction"]
@@ -200,8 +201,10 @@ class Fit:
             batches[:] = combined
 
         with running(keywords) as run:
-            inputs = predicting_inputs(self._record, predictions, keywords, run.journal)
-            output = output_for(inputs.reading)
+            output = output_for(
+                InputOptions(paths=(), **keywords.fields_of(InputOptions, "response", "lpd"))
+            )
+            inputs = predicting_inputs(output.ensemble, predictions, keywords, run.journal)
             (job := Combining(output, inputs)).into(collect)
         issue_warnings(run.journal, 5)
         values = np.concatenate([batch.values for batch in batches], axis=2)

@@ -16,6 +16,7 @@ from prospicio_cli.api.members import (
     named_outputs,
     numbered_names,
 )
+from prospicio_cli.ensemble.fitting.ensemble import Ensemble
 from prospicio_cli.ensemble.model.record import FitRecord
 from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.predictions.combining import new_inputs
@@ -36,6 +37,7 @@ from prospicio_cli.files.tables.formats.in_memory import MemorySource
 from prospicio_cli.files.tables.names import find_column
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.journal import Journal
+from prospicio_cli.runner.saved.opening import through_members
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import keyword_of, option
 from prospicio_cli.settings.reading import InputOptions, Layout, Scoring, Spelling
@@ -93,8 +95,9 @@ def with_targets(
 
 
 def predicting_inputs(
-    record: FitRecord, predictions: Any, keywords: Keywords, journal: Journal
+    ensemble: Ensemble, predictions: Any, keywords: Keywords, journal: Journal
 ) -> Inputs:
+    record = ensemble.record
     members = given_members(
         predictions,
         partial(fitted_members, record),
@@ -102,7 +105,9 @@ def predicting_inputs(
     )
     table = _WideTable(members, keywords, {}, record.layout)
     held = table.held()
-    return new_inputs(record, _reading(table.layout, keywords, held), journal, held)
+    reading = _reading(table.layout, keywords, held)
+    reading, held = through_members(keywords.get("members"), ensemble, reading, journal, held)
+    return new_inputs(record, reading, journal, held)
 
 
 def table_source(table: Any, name: str) -> Source:

@@ -1,6 +1,7 @@
 """The keywords of the Python functions. Each has the name and meaning of a command's option."""
 
 import difflib
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, TypedDict
@@ -43,6 +44,7 @@ class ReadingKeywords(TypedDict, total=False):
 
 
 class PredictingKeywords(ReadingKeywords, total=False):
+    members: str | os.PathLike[str]  # Saved by `oof`. The rows are then raw data.
     covariates: Table
 
 
@@ -101,6 +103,7 @@ class ValidateKeywords(StackKeywords, total=False):
 
 
 class ScoreKeywords(TrainingKeywords, total=False):
+    members: str | os.PathLike[str]
     metric: Names
     baseline: str
     log: bool

@@ -11,6 +11,7 @@ from prospicio_cli.ensemble.validation.leaderboard import Leaderboard
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.scoring.leaderboard import read_leaderboard, scoring_inputs
 from prospicio_cli.report.terminal.scores import score_rows, score_summary, score_text
+from prospicio_cli.runner.saved.opening import through_members
 from prospicio_cli.settings.validation import ScoreOptions
 
 
@@ -71,6 +72,8 @@ def score(
             by=reading.layout.by,
             **keywords.fields_of(ScoreOptions, "interval", "log"),
         )
+        members = keywords.get("members")
+        reading, held = through_members(members, ensemble, reading, run.journal, held, scoring=True)
         inputs = scoring_inputs(reading, scoring.cells, ensemble, run.journal, held)
         found = read_leaderboard(inputs, asked, run.seed)
     return Scores(list(run.journal.warnings), found)

@@ -18,6 +18,8 @@ from prospicio_cli.runner.members.member import Estimator, Member
 from prospicio_cli.runner.members.models_file import refuse_members
 from prospicio_cli.runner.tasks.tasks import Job, Task, plan_tasks
 from prospicio_cli.runner.tasks.work_folder import WorkFolder
+from prospicio_cli.runner.worker.estimator_frames import text_columns
+from prospicio_cli.runner.worker.estimator_loading import Shown
 from prospicio_cli.settings.oof import DEFAULT_WORK, Execution
 from prospicio_cli.settings.run import Run
 from prospicio_cli.stats.arrays import Floats
@@ -32,9 +34,10 @@ _FAILURES_SHOWN = 5
 class StillQueued(Exception):  # noqa: N818
     """Under --no-wait: tasks are on the cluster, and the same command will collect them."""
 
-    def __init__(self, tasks: int) -> None:
+    def __init__(self, tasks: int, *, fresh: bool) -> None:
+        again = "without --fresh" if fresh else "again"
         super().__init__(
-            f"{counted(tasks, 'task')} queued or running. Run the same command again to collect."
+            f"{counted(tasks, 'task')} queued or running. Run the same command {again} to collect."
         )
         self.tasks = tasks
 
@@ -50,7 +53,7 @@ def _require_few_tasks(n_tasks: int) -> None:
 
 
 def note_tasks(n_tasks: int, n_reused: int, journal: Journal) -> None:
-    journal.note(f"{counted(n_tasks, 'task')}, {n_reused:,} of them done before.")
+    journal.note(f"{counted(n_tasks, 'task')}, {n_reused:,} of them done before and reused.")
 
 
 class Runner:
@@ -61,6 +64,9 @@ class Runner:
         self.work = WorkFolder((execution.work or DEFAULT_WORK).absolute())
         self.keys: list[str] = []  # Of every task so far.
         self.n_reused = 0
+        self.kept: dict[
+            str, Task
+        ] = {}  # By member, the task that left its model in the work folder.
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -77,13 +83,14 @@ class Runner:
         """Refuses estimators that cannot be built. True if there are some, and all classify."""
         estimators = _estimators(members)
         kinds = [self.work.is_classifier(member) for member in estimators]
-        return bool(kinds) and all(self._examine(estimators) if None in kinds else kinds)
+        is_unknown = self._execution.fresh or None in kinds
+        return bool(kinds) and all(self._examine(estimators) if is_unknown else kinds)
 
-    def _examine(self, estimators: Sequence[Member], *, has_weights: bool = False) -> list[bool]:
+    def _examine(self, estimators: Sequence[Member], shown: Sequence[Shown] = ()) -> list[bool]:
         """Imports and builds each, in the process that forks the tasks. Which are classifiers?"""
         if not estimators:
             return []
-        answers = self._supervisor.examine(estimators, has_weights=has_weights)
+        answers = self._supervisor.examine(estimators, shown or [Shown()] * len(estimators))
         pairs = list(zip(estimators, answers, strict=True))
         refuse_members(
             self._execution.models, [(m.name, a) for m, a in pairs if isinstance(a, str)]
@@ -99,14 +106,21 @@ class Runner:
         jobs = [replace(job, members=self._settled(job.members, job.data)) for job in jobs]
         planned = [list(plan_tasks(job, index, self._seed)) for index, job in enumerate(jobs)]
         tasks = {task.key: task for own in planned for task in own}
+        for key in tasks.keys() - set(self.keys) if self._execution.fresh else ():
+            self.work.result(key).unlink(missing_ok=True)
         results = {key: r for key, task in tasks.items() if (r := self.work.load(task)) is not None}
         missing = [task for key, task in tasks.items() if key not in results]
         self.keys += tasks
+        self.kept |= {task.member.name: task for task in tasks.values() if task.keeps_model}
         self.n_reused += len(results)
         note_tasks(len(tasks), len(results), self._journal)
         if missing:
-            estimators = _estimators({task.member.name: task.member for task in missing}.values())
-            self._examine(estimators, has_weights=any(j.data.weight_columns for j in jobs))
+            examples = {
+                t.member.name: t for t in missing if isinstance(t.member.model, Estimator)
+            }.values()
+            self._examine(
+                [t.member for t in examples], [_shown(t.member, jobs[t.job].data) for t in examples]
+            )
             with self._execute(jobs, missing) as endings:
                 results |= self._collect(endings, len(missing))
         for job in jobs:
@@ -184,7 +198,7 @@ class Runner:
                 "kept for the next one."
             )
         if len(results) < expected:
-            raise StillQueued(expected - len(results))
+            raise StillQueued(expected - len(results), fresh=self._execution.fresh)
         return results
 
     def _failure(self, by_member: list[list[tuple[Task, str]]], expected: int) -> ProspicioError:
@@ -204,6 +218,11 @@ class Runner:
 
 def _estimators(members: Iterable[Member]) -> list[Member]:
     return [member for member in members if isinstance(member.model, Estimator)]
+
+
+def _shown(member: Member, data: TrainingData) -> Shown:
+    texts = text_columns(data.table.only(member.features or ()))
+    return Shown(weights=bool(data.weight_columns), text=bool(texts))
 
 
 def _warn_of_absent_classes(job: Job, journal: Journal) -> None:

@@ -91,6 +91,7 @@ class Execution:
     executor: Executor | None = None
     sbatch: str | None = None
     no_wait: bool = False
+    fresh: bool = False
     time_limit: float | None = None  # Seconds for one attempt at one task.
     retries: int | None = None
 
@@ -103,20 +104,26 @@ class Execution:
             ("--executor", self.executor),
             ("--time-limit", self.time_limit),
             ("--retries", self.retries),
+            ("--fresh", self.fresh or None),
         ):
             only_with(option, given, "--models", self.models is not None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class NewData:
-    """Rows to predict with members that were fitted on all the data."""
+    """Rows to predict with members that were fitted on all the data, each file with its output."""
 
-    path: str | None = None
-    out: Path | None = None
+    paths: tuple[str, ...] = ()
+    outs: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
-        only_with("--test", self.path, "--test-out", self.out is not None)
-        only_with("--test-out", self.out, "--test", self.path is not None)
+        only_with("--test", self.paths, "--test-out", bool(self.outs))
+        only_with("--test-out", self.outs, "--test", bool(self.paths))
+        if len(self.paths) != len(self.outs):
+            raise InputError(
+                f"There are {len(self.paths)} of --test and {len(self.outs)} of --test-out.",
+                fix="Give each file its own output, in the same order.",
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,3 +131,4 @@ class Oof:
     keep: tuple[str, ...] = ()
     min_train: int | None = None
     gap: int | None = None
+    save_members: Path | None = None

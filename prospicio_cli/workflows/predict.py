@@ -27,17 +27,27 @@ def run_predict(
     long: bool,
     interval: float | None,
     labels: str | None,
+    members: Path | None,
 ) -> None:
     write_predictions(
-        Decisions(open_fit(path, run.out), reading, interval, labels), reading, run, long=long
+        Decisions(open_fit(path, run.out), reading, interval, labels),
+        reading,
+        run,
+        long=long,
+        members=members,
     )
 
 
 def write_predictions(
-    output: Blend, reading: InputOptions, run: Run, *, long: bool = False
+    output: Blend,
+    reading: InputOptions,
+    run: Run,
+    *,
+    long: bool = False,
+    members: Path | None = None,
 ) -> None:
     record = output.ensemble.record
-    job = open_new_rows(output, reading, run, TABLE_FORMATS, carry=long)
+    job = open_new_rows(output, reading, run, TABLE_FORMATS, members, carry=long)
     long_plan = next((plan for plan in job.reader.plans if plan.is_long), None)
     if output.assumes_lpd:
         run.journal.note("Mixing log densities. To average predictions instead, pass --response.")

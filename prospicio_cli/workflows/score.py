@@ -10,17 +10,25 @@ from prospicio_cli.files.tables.writer import output_format, write_table
 from prospicio_cli.report.shared.held_out import coverage_words
 from prospicio_cli.report.terminal.scores import score_columns, score_summary, score_text
 from prospicio_cli.report.terminal.summary import print_json
+from prospicio_cli.runner.saved.opening import through_members
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.run import Run
 from prospicio_cli.settings.validation import ScoreOptions
 
 
 def run_score(
-    reading: InputOptions, asked: ScoreOptions, run: Run, *, fit: Path | None, cells: str | None
+    reading: InputOptions,
+    asked: ScoreOptions,
+    run: Run,
+    *,
+    fit: Path | None,
+    cells: str | None,
+    members: Path | None,
 ) -> None:
     output_format(run.out)
     ensemble = open_fit(fit, run.out) if fit else None
-    inputs = scoring_inputs(reading, cells, ensemble, run.journal)
+    reading, held = through_members(members, ensemble, reading, run.journal, scoring=True)
+    inputs = scoring_inputs(reading, cells, ensemble, run.journal, held)
     check_output(run.out, inputs.paths())
     found = read_leaderboard(inputs, asked, run.seed)
     if run.out or not (run.json or sys.stdout.isatty()):

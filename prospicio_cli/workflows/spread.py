@@ -21,9 +21,11 @@ from prospicio_cli.workflows.applying import open_new_rows, summarise
 _FORMATS = (*TABLE_FORMATS, ".npy")
 
 
-def run_spread(path: Path, reading: InputOptions, run: Run, *, alpha: float, equal: bool) -> None:
+def run_spread(
+    path: Path, reading: InputOptions, run: Run, *, alpha: float, equal: bool, members: Path | None
+) -> None:
     output = Spread(open_fit(path, run.out), alpha=alpha, equal=equal)
-    job = open_new_rows(output, reading, run, _FORMATS)
+    job = open_new_rows(output, reading, run, _FORMATS, members)
 
     def columns(batches: Iterator[CombinedRows]) -> Iterator[Columns]:
         for batch in batches:

@@ -85,6 +85,10 @@ def test_pipeline_rebuilds_only_what_changed(shell, tmp_path):
     make = "make -C examples/pipeline"
     shell(make)
     assert len((tmp_path / "examples/pipeline/build/predictions.csv").read_text().splitlines()) == 9
+    assert sorted(p.name for p in (tmp_path / "examples/pipeline/build/service").iterdir()) == [
+        "fit.json",
+        "members",
+    ]
     assert "prospicio" not in shell(f"{make} --no-print-directory").stdout
     models = tmp_path / "examples/pipeline/models.toml"
     models.write_text(models.read_text().replace("= 40", "= 30"))

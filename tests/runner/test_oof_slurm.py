@@ -4,9 +4,11 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -107,12 +109,14 @@ def test_a_lost_task_is_reported_and_run_again(cli, state):
     error = process.communicate(timeout=200)[1]
     assert process.returncode == 0, error
     assert f"1 task lost ({state}), and sent again: member 'a', fold" in error
+    assert ("raise --time" in error) == (state == "TIMEOUT")
     assert Path("oof.csv").read_text() == cli(*OOF, "--work", "local").out
 
 
 def test_jobs_cancelled_between_runs_are_sent_again(cli):
     models(a=after("until [ -e go ]; do sleep 0.1; done"))
     cli(*SLURM, "--no-wait", "--sbatch=--hold")
+    assert "is pending: JobHeld" in cli(*SLURM, "--no-wait", "--sbatch=--hold", "--quiet").err
     slurm("scancel", *queued())
     wait_until(lambda: not queued())
     Path("go").touch()
@@ -130,9 +134,75 @@ def test_a_failed_task_names_its_log_and_is_the_only_one_redone(cli):
     assert "Submitted 1 task " in cli(*SLURM).err
 
 
+def test_what_was_asked_wins_over_sbatch_variables(cli, monkeypatch):
+    variables = {"TIMELIMIT": "9", "PARTITION": "nowhere", "MEM_PER_NODE": "300", "JOB_NAME": "x"}
+    for name, value in (
+        variables | {"CLUSTERS": "other", "EXPORT": "NONE", "OUTPUT": "lost"}
+    ).items():
+        monkeypatch.setenv(f"SBATCH_{name}", value)
+    models(
+        a=after('[ "$SBATCH_JOB_NAME" ] || exit 1', sbatch="--mem-per-cpu=70"), b={"command": AWK}
+    )
+    assert len(cli(*SLURM, "--sbatch", "-p main --time 5 --mem=100").rows) == 12
+    assert set(queued("%j,%l,%m", "all")) == {"prospicio-a,5:00,70M", "prospicio-b,5:00,100M"}
+    assert not Path("lost").exists()
+
+
+def test_a_job_that_can_never_start_is_not_waited_for(cli):
+    models(a={"command": AWK})
+    outcome = cli.run(*SLURM, "--sbatch", "--partition=short --time=30")
+    assert (outcome.code, "(PartitionTimeLimit)" in outcome.err, "--time" in outcome.err) == (
+        1,
+        True,
+        True,
+    )
+    assert not queued()
+    cli(*SLURM, "--no-wait", "--sbatch", "--partition=short --time=30")
+    wait_until(lambda: "PartitionTimeLimit" in queued("%r"))
+    assert len(cli(*SLURM, "--sbatch", "--partition=short --time=1").rows) == 12
+
+
+def test_running_out_of_memory_is_named_with_its_cure(cli, monkeypatch):
+    # This Slurm has no cgroups to enforce --mem with, so only its word for the ending is changed.
+    Path("squeue").write_text(
+        f'#!/bin/sh\n{shutil.which("squeue")} "$@" | sed s/FAILED/OUT_OF_MEMORY/'
+    )
+    Path("squeue").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}:{os.environ['PATH']}")
+    models(a=after("kill -9 $PPID"))
+    outcome = cli.run(*SLURM)
+    assert (outcome.code, "out of memory; raise --mem" in outcome.err) == (1, True)
+    assert len(queued(states="all")) == 2
+
+
+def test_the_reason_for_a_failure_may_show_late(cli):
+    models(a=after("exit 7"))
+    # As on NFS: the job has ended, and its files are not there yet.
+    cli(*SLURM, "--no-wait", "--sbatch=--hold")
+    (batch,) = (path for path in Path(".prospicio-work/slurm").iterdir() if path.is_dir())
+    process = start(*SLURM, "--sbatch=--hold")
+    assert any("JobHeld" in line for line in process.stderr)
+    for index in range(2):
+        (batch / f"{index}.failed").symlink_to("/nonexistent/folder/file")
+    slurm("scontrol", "release", ",".join(queued()))
+    wait_until(lambda: not queued())
+    time.sleep(2)
+    for index in range(2):
+        (batch / f"{index}.failed").unlink()
+        (batch / f"{index}.failed").write_text("The late reason.")
+    assert "The late reason." in process.communicate(timeout=60)[1]
+
+
+def test_members_that_were_fitted_on_the_cluster_are_saved(cli):
+    models(a={"estimator": "sklearn.linear_model.Ridge"})
+    cli(*SLURM, "--save-members", "kept")
+    assert list(json.loads(Path("kept/members.json").read_text())["members"]) == ["a"]
+
+
 def test_bad_sbatch_options(cli):
     models(a={"command": AWK})
     cli.refuses(*SLURM, "--sbatch", "--array=1-9", naming="--array")
+    cli.refuses(*SLURM, "--sbatch", "--mem=1G other.sh", naming="other.sh")
     outcome = cli.run(*SLURM, "--sbatch", "--partition=nowhere")
     assert (outcome.code, "invalid partition" in outcome.err.lower()) == (1, True)
 

@@ -1,9 +1,10 @@
 """`oof` and its own options."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.members import ExecutionOptions, NewDataOptions
+from prospicio_cli.cli.options.members import NEW_DATA, ExecutionOptions, NewDataOptions
 from prospicio_cli.cli.options.reading import (
     COLUMNS,
     TARGETS,
@@ -80,6 +81,9 @@ def oof(
     gap: Annotated[
         int | None, declare(TARGETS, "G", "Time folds to skip before each predicted one.", min=0)
     ] = None,
+    save_members: Annotated[
+        Path | None, declare(NEW_DATA, "DIR", "Keep the estimators as fitted on all rows.")
+    ] = None,
     *,
     execution: ExecutionOptions,
     new: NewDataOptions,
@@ -104,4 +108,5 @@ def oof(
     """
     from prospicio_cli.workflows.oof import run_oof
 
-    run_oof(reading, Oof(keep=once_each(keep), min_train=min_train, gap=gap), execution, new, run)
+    asked = Oof(keep=once_each(keep), min_train=min_train, gap=gap, save_members=save_members)
+    run_oof(reading, asked, execution, new, run)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from prospicio_cli.cli.options.members import MembersOption
 from prospicio_cli.cli.options.reading import CellsOption, CovariatesOption, TrainingOptions
 from prospicio_cli.cli.options.shared import RunOptions, declare, once_each
 from prospicio_cli.settings.validation import ScoreOptions
@@ -33,6 +34,7 @@ def score(
     reading: TrainingOptions,
     cells: CellsOption = None,
     covariates: CovariatesOption = None,
+    members: MembersOption = None,
     run: RunOptions,
 ) -> None:
     """Score predictions against their targets, in any metric.
@@ -54,4 +56,6 @@ def score(
         interval=interval,
         log=log,
     )
-    run_score(replace(reading, covariates=covariates), asked, run, fit=fit, cells=cells)
+    run_score(
+        replace(reading, covariates=covariates), asked, run, fit=fit, cells=cells, members=members
+    )

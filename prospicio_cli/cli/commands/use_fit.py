@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from prospicio_cli.cli.options.members import MembersOption
 from prospicio_cli.cli.options.reading import CovariateReadingOptions, IdOption
 from prospicio_cli.cli.options.shared import (
     FitArgument,
@@ -86,6 +87,7 @@ def predict(
         Literal["wide", "long"] | None,
         declare(_OUTPUT, "LAYOUT", "wide (default), or long: as a member of a long file."),
     ] = None,
+    members: MembersOption = None,
     *,
     reading: CovariateReadingOptions,
     run: RunOptions,
@@ -95,11 +97,17 @@ def predict(
     Columns are found as they were when fitting, so the options below are seldom needed.
 
     \b
-    Example:
+    Examples:
       prospicio predict fit.json test.csv -o predictions.csv
+      prospicio predict fit.json raw.csv --members members -o predictions.csv
     """
     only_with("--parameter", parameter, "--mix-draws", bool(mix_draws))
-    for flag, given in {"--layout": layout, "--interval": interval, "--labels": labels}.items():
+    for flag, given in {
+        "--layout": layout,
+        "--interval": interval,
+        "--labels": labels,
+        "--members": members,
+    }.items():
         refuse_if(bool(mix_draws) and given is not None, f"{flag} has no effect with --mix-draws.")
     if mix_draws:
         from prospicio_cli.workflows.mix_draws import run_mix_draws
@@ -108,7 +116,9 @@ def predict(
         return
     from prospicio_cli.workflows.predict import run_predict
 
-    run_predict(fit, reading, run, long=layout == "long", interval=interval, labels=labels)
+    run_predict(
+        fit, reading, run, long=layout == "long", interval=interval, labels=labels, members=members
+    )
 
 
 def spread(
@@ -118,6 +128,7 @@ def spread(
         declare(_OUTPUT, "A", "Bounds at level 1 - A. Default: 0.05."),
     ] = 0.05,
     equal: Annotated[bool, declare(_OUTPUT, None, "Weigh all members equally.", "--equal")] = False,
+    members: MembersOption = None,
     *,
     reading: CovariateReadingOptions,
     run: RunOptions,
@@ -134,4 +145,4 @@ def spread(
     """
     from prospicio_cli.workflows.spread import run_spread
 
-    run_spread(fit, reading, run, alpha=alpha, equal=equal)
+    run_spread(fit, reading, run, alpha=alpha, equal=equal, members=members)

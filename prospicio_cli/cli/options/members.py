@@ -9,7 +9,7 @@ from prospicio_cli.errors import InputError
 from prospicio_cli.settings.oof import DEFAULT_WORK, Execution, Executor, NewData, parse_seconds
 
 _MEMBERS = "Fitting members"
-_NEW_DATA = "New data"
+NEW_DATA = "New data"
 
 
 def _execution(
@@ -17,6 +17,7 @@ def _execution(
     work: Annotated[
         Path | None, declare(_MEMBERS, "DIR", f"Keeps finished tasks. Default: {DEFAULT_WORK}.")
     ] = None,
+    fresh: Annotated[bool, declare(_MEMBERS, None, "Reuse no finished task.", "--fresh")] = False,
     executor: Annotated[
         Executor | None, declare(_MEMBERS, "WHERE", "local (default), or slurm for job arrays.")
     ] = None,
@@ -41,6 +42,7 @@ def _execution(
     return Execution(
         models=models,
         work=work,
+        fresh=fresh,
         executor=executor,
         sbatch=" ".join(sbatch) if sbatch else None,
         no_wait=no_wait,
@@ -50,13 +52,22 @@ def _execution(
 
 
 def _new_data(
-    test: Annotated[str | None, declare(_NEW_DATA, "FILE", "New rows to predict as well.")] = None,
+    test: Annotated[
+        list[str] | None, declare(NEW_DATA, "FILE", "New rows to predict as well. Repeatable.")
+    ] = None,
     test_out: Annotated[
-        Path | None, declare(_NEW_DATA, "PATH", "Where to write their predictions.")
+        list[Path] | None,
+        declare(NEW_DATA, "PATH", "Where to write their predictions, one for each."),
     ] = None,
 ) -> NewData:
-    return NewData(path=test, out=test_out)
+    return NewData(paths=tuple(test or ()), outs=tuple(test_out or ()))
 
 
 ExecutionOptions = Annotated[Execution, From(_execution)]
 NewDataOptions = Annotated[NewData, From(_new_data)]
+
+
+MembersOption = Annotated[
+    Path | None,
+    declare(NEW_DATA, "DIR", "Run these saved members on raw rows. Loading them runs their code."),
+]

@@ -1,6 +1,7 @@
 """A fitted ensemble."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from prospicio_cli.ensemble.fitting.results import stored_combiner
@@ -33,6 +34,12 @@ class Ensemble:
     @property
     def method(self) -> Method:
         return method_of(self.record)
+
+    @cached_property
+    def used(self) -> list[str]:
+        """The members that have weight somewhere."""
+        used = {member for own in self.combiners.values() for member in own.used}
+        return [member for member in self.record.members if member in used]
 
     @property
     def has_shares(self) -> bool:

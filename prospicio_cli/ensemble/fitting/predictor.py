@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -31,6 +31,10 @@ _NEWCOMERS = {
 class NewPredictions(LabelledPredictions, ABC):
     """Rows to combine. They have no targets, and NaN in their gaps."""
 
+    def are_empty(self) -> Bools:
+        """For each row, whether no member predicts anything."""
+        return np.asarray(np.isnan(self.data.values).all(axis=(0, 1)))
+
     @abstractmethod
     def gap_error(self, gaps: Bools) -> InputError:
         """gaps: (n_variables, n_members, n_rows), of members that have weight."""
@@ -50,12 +54,6 @@ class Predictor:
             )
         self._ensemble, self._missing, self._journal = ensemble, missing, journal
         self._dropped: set[tuple[str | None, str]] = set()  # (subset's label, member)
-
-    @cached_property
-    def needed(self) -> list[str]:
-        """The members that have weight somewhere."""
-        used = {member for own in self._ensemble.combiners.values() for member in own.used}
-        return [member for member in self._ensemble.record.members if member in used]
 
     def drop_members_with_gaps(self, batches: Iterable[NewPredictions]) -> None:
         """Looks through all the rows. From then on, those members count as absent from each."""
@@ -87,7 +85,7 @@ class Predictor:
         """The formula's statistics, (size, n_outputs, n_rows); the rows that have them; and
         counts of what was noticed, to add up for `conclude`.
         """
-        remarks = compare_with_fit(self._ensemble.record, new.data, set(self.needed))
+        remarks = compare_with_fit(self._ensemble.record, new.data, set(self._ensemble.used))
         kept = self._kept(new, remarks)
         results = np.full((size, len(new.data.outputs), kept.size), np.nan)
         for subset, combiner in subsets_with_combiners(self._ensemble, new):
@@ -109,7 +107,7 @@ class Predictor:
     def conclude(self, remarks: Counter[Remark], *, assumes_lpd: bool) -> None:
         report_unfamiliar(self._ensemble.record, remarks, self._journal, assumes_lpd=assumes_lpd)
         if n_rows := remarks["rescaled", ""]:
-            absent = (name for name in self.needed if remarks["absent", name])
+            absent = (name for name in self._ensemble.used if remarks["absent", name])
             self._journal.warn(
                 f"Rescaled the weights in {counted(n_rows, 'row')}, for lack of {listed(absent)}."
             )
@@ -177,18 +175,24 @@ def subsets_with_combiners(
 ) -> Iterator[tuple[Subset, Combiner]]:
     """A response without weights is passed over, and a row without them is refused."""
     if new.by is not None:
-        require_weights(ensemble, *new.by, new.place)
+        require_weights(ensemble, *new.by, new.place, excused=new.are_empty())
     for subset in new.subsets():
         if combiner := ensemble.combiners.get(subset.label or ""):
             yield subset, combiner
 
 
 def require_weights(
-    ensemble: Ensemble, codes: Ints, labels: Sequence[str], place: Callable[[int], str]
+    ensemble: Ensemble,
+    codes: Ints,
+    labels: Sequence[str],
+    place: Callable[[int], str],
+    excused: Bools | bool = False,
 ) -> None:
     """codes: each row's position in the labels of `by`, or -1."""
     spelt = [*labels, ""]
-    if not (known := np.array([label in ensemble.combiners for label in spelt])[codes]).all():
+    if not (
+        known := np.array([label in ensemble.combiners for label in spelt])[codes] | excused
+    ).all():
         row = int(known.argmin())
         raise InputError(
             f"{place(row)} has {ensemble.record.layout.by} {spelt[codes[row]]!r}, and the fit has "

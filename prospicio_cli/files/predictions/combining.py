@@ -16,7 +16,7 @@ from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.predictions.new_rows import Expected, NewRowReader, NewRows
 from prospicio_cli.files.roles.hubs.columns import OUTPUT_TYPE
 from prospicio_cli.files.roles.inputs import Inputs
-from prospicio_cli.files.tables.source import Source
+from prospicio_cli.files.tables.source import EMPTY_ROWS, Source
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.checks import only_with
 from prospicio_cli.settings.naming import option
@@ -87,14 +87,15 @@ class Combining:
             takes_newcomers=self._rescales and not record.lacks_members,
         )
         self.reader = NewRowReader(expected, inputs, carry=carry)
+        self._keeps_empty_rows = any(map(inputs.recorded, EMPTY_ROWS))
         self.n_kept = self.n_left_out = 0
 
     def into(self, sink: Callable[[Iterator[CombinedRows]], None]) -> None:
         """The sink may be stopped and called again, so it must keep nothing until the end."""
         every = self._output.ensemble.record.members
         try:
-            needs_all = self._rescales or not self.reader.streams
-            sink(self._batches(every if needs_all else self._predictor.needed))
+            needs_all = self._rescales or self._keeps_empty_rows or not self.reader.streams
+            sink(self._batches(every if needs_all else self._output.ensemble.used))
         except MustReadAllMembersError:
             sink(self._batches(every))
 
@@ -122,4 +123,7 @@ class Combining:
         output = self._output
         values, kept, remarks = self._predictor.apply(new, output.formula, len(output.statistics))
         batch = CombinedRows(new.ids, new.data.outputs, values, kept)
-        return batch, output.tally(batch.without_left_out().values, batch.outputs), remarks
+        counts = output.tally(batch.without_left_out().values, batch.outputs)
+        if self._keeps_empty_rows:
+            batch = replace(batch, kept=kept | new.are_empty())
+        return batch, counts, remarks

@@ -1,5 +1,7 @@
 """Gives a data file's columns the types that a model expects: numbers, truth values or text."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -43,26 +45,22 @@ def read_feature(frame: Frame, name: str) -> Column:
     return arrow.from_numpy(numbers.astype(np.int64) if whole else numbers)
 
 
-def read_feature_like(frame: Frame, name: str, known: Column) -> Column:
+def read_feature_like(frame: Frame, name: str, kind: Any) -> Column:
     """A column of new data, of the kind that it was in the training data."""
-    if known.type == pa.string():
+    if kind == pa.string():
         return as_text_feature(frame.raw[name])
-    if pa.types.is_temporal(known.type):
+    if pa.types.is_temporal(kind):
         try:
             column = frame.raw[name]
-            return (as_text_feature(column) if column.type == pa.string() else column).cast(
-                known.type
-            )
+            return (as_text_feature(column) if column.type == pa.string() else column).cast(kind)
         except pa.ArrowException as error:
             raise NotNumbersError(
-                f"{frame.source.name}: column {name!r} does not hold {known.type}: {error}",
+                f"{frame.source.name}: column {name!r} does not hold {kind}: {error}",
                 fix="Save it as it is in the training data.",
             ) from None
     numbers = frame.as_numbers(name)
     try:
-        return arrow.from_numpy(numbers).cast(
-            pa.float64() if np.isnan(numbers).any() else known.type
-        )
+        return arrow.from_numpy(numbers).cast(pa.float64() if np.isnan(numbers).any() else kind)
     except pa.ArrowInvalid:  # Fractions, where the training data had whole numbers.
         return arrow.from_numpy(numbers)
 

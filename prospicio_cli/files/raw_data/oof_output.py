@@ -16,7 +16,7 @@ from prospicio_cli.files.roles.roles import WEIGHT_ROLES, require_column
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame
-from prospicio_cli.files.tables.names import KEPT
+from prospicio_cli.files.tables.names import KEPT, find_column
 from prospicio_cli.files.tables.source import NOTES
 from prospicio_cli.files.values.classes import default_positive
 from prospicio_cli.stats.arrays import Floats
@@ -25,21 +25,23 @@ Named = list[tuple[str, Column]]
 
 
 def id_columns(keys: Ids) -> Named:
+    return list(zip(id_names(list(keys.parts)), keys.parts.values(), strict=True))
+
+
+def id_names(parts: Sequence[str]) -> list[str]:
     """The parts of a compound id are marked as carried, lest one be taken for a member."""
-    if len(keys.parts) == 1:
-        return [("id", part) for part in keys.parts.values()]
-    return [(KEPT + name.removeprefix(KEPT), part) for name, part in keys.parts.items()]
+    return [KEPT + name.removeprefix(KEPT) for name in parts] if len(parts) > 1 else ["id"]
 
 
 def known_columns(file: DataFile) -> Named:
     """The targets, the fold (of the first repeat) and the group of every row."""
     outcome, folds = file.data.outcome, file.repeats[0]
     columns = []
-    for name, truth in zip(outcome.variables, file.targets, strict=True):
+    for name, truth in zip(target_names(outcome.variables), file.targets, strict=True):
         column = arrow.from_numpy(truth)
         if outcome.is_categorical:
             column = arrow.take(_labels(outcome.classes), truth.astype(np.intp))
-        columns.append((name if len(outcome.variables) > 1 else "target", column))
+        columns.append((name, column))
     fold = arrow.take(_labels(folds.labels), folds.of_row)
     columns.append(("time_fold" if folds.ordered else "fold", fold))
     if file.groups:
@@ -86,12 +88,13 @@ def _are_numbers(frame: Frame, column: str) -> bool:
 
 def member_columns(names: Sequence[str], outcome: Outcome, values: Floats) -> Named:
     """values: (n_outputs, n_members, n_rows)."""
+    series = (arrow.from_numpy(one) for own in values.swapaxes(0, 1) for one in own)
+    return list(zip(member_column_names(names, outcome), series, strict=True))
+
+
+def member_column_names(names: Sequence[str], outcome: Outcome) -> list[str]:
     tails = [f":{output}" for output in outcome.outputs] if len(outcome.outputs) > 1 else [""]
-    return [
-        (name + tail, arrow.from_numpy(values[output, member]))
-        for member, name in enumerate(names)
-        for output, tail in enumerate(tails)
-    ]
+    return [name + tail for name in names for tail in tails]
 
 
 def recorded(file: DataFile, gap: int | None) -> dict[str, str]:
@@ -126,3 +129,24 @@ def notes_column(notes: dict[str, str], data: TrainingData, values: Floats) -> N
         return []
     # Ones and not gaps, lest a script drop every row for them.
     return [(NOTES + urlencode(notes), arrow.from_numpy(np.ones(values.shape[-1], np.int8)))]
+
+
+def known_of_new_rows(rows: DataRows, file: DataFile, *, typed: bool) -> Named:
+    """The targets and the group, if the new rows have what it takes to score them."""
+    columns, variables = rows.frame.source.columns, file.data.outcome.variables
+    if not all(
+        find_column(name, columns) for name in (*variables, *file.rows.roles.columns(["exposure"]))
+    ):
+        return []
+    names = dict(zip(target_names(variables), variables, strict=True))
+    if (group := file.rows.roles.one("group")) and find_column(group, columns):
+        names["group"] = group
+    return [
+        (name, column)
+        for name, own in names.items()
+        for column in kept_columns(rows, [own], typed=typed).values()
+    ]
+
+
+def target_names(variables: Sequence[str]) -> Sequence[str]:
+    return variables if len(variables) > 1 else ["target"]

@@ -11,7 +11,7 @@ from prospicio_cli.ensemble.model.gaps import refuse_gaps, report_left_out
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.joins.finding_ids import find_id_of_data
 from prospicio_cli.files.joins.ids import id_order
-from prospicio_cli.files.raw_data.feature_types import read_feature, read_feature_like
+from prospicio_cli.files.raw_data.feature_types import read_feature
 from prospicio_cli.files.raw_data.features import default_features, refuse_copies_of_target
 from prospicio_cli.files.raw_data.folds import RowGroups, read_data_folds
 from prospicio_cli.files.raw_data.rows import DataRows, read_rows
@@ -23,15 +23,13 @@ from prospicio_cli.files.roles.roles import (
     WEIGHT_ROLES,
     Roles,
     assign_roles,
-    is_row_label,
-    require_column,
 )
-from prospicio_cli.files.tables.names import KEPT, find_column, head_and_tail
+from prospicio_cli.files.tables.names import find_column, head_and_tail
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.files.values.checks import check_row_weights
 from prospicio_cli.files.values.responses import describe_response
 from prospicio_cli.journal import Journal
-from prospicio_cli.settings.reading import InputOptions, Layout
+from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.responses import RESPONSES
 from prospicio_cli.stats.folds.folds import Folds
@@ -170,25 +168,3 @@ def _report(rows: DataRows, data: TrainingData, journal: Journal) -> None:
     texts = [name for name, column in features.items() if column.type == pa.string()]
     as_text = f"; as text: {listed(texts)}" if texts else ""
     journal.note(f"{counted(len(features), 'feature')}: {listed(features)}{as_text}.")
-
-
-def read_new_data(source: Source, known: DataFile, layout: Layout) -> tuple[DataRows, FeatureTable]:
-    """Takes only the training data's features, so targets that the file holds go no further."""
-    for name in layout.id:
-        require_column(source, "--id", name)
-    others = ("target", "group", "member", *FOLD_ROLES)
-    remembered = Layout(
-        id=tuple(c for c in known.rows.roles.columns(["id"]) if not is_row_label(c))
-    )
-    roles = assign_roles(source, Layout(id=layout.id), remembered=remembered, unsought=others)
-    rows = read_rows(source, roles)
-    features = {}
-    for name, column in known.data.table.features.items():
-        if (found := find_column(name.removeprefix(KEPT), source.columns)) is None:
-            raise InputError(
-                f"{source.name} lacks the feature {name!r}; its columns are "
-                f"{listed(source.columns, 12)}.",
-                fix="Add it, or list the members' features without it in the models file.",
-            )
-        features[name] = read_feature_like(rows.frame, found, column)
-    return rows, FeatureTable(keys=rows.keys, features=features)

@@ -1,6 +1,6 @@
 """The rows of a data file with their ids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from prospicio_cli.files.joins.rows import JoinedFile, Rows
 from prospicio_cli.files.raw_data.table import row_numbers
 from prospicio_cli.files.roles.roles import Roles
 from prospicio_cli.files.tables import arrow
+from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.frames import Frame, Request, Where
 from prospicio_cli.files.tables.source import Source
 from prospicio_cli.stats.arrays import Bools, Ints
@@ -33,6 +34,14 @@ class DataRows:
         return replace(self, frame=self.frame.keep(kept), keys=self.keys.take(np.flatnonzero(kept)))
 
 
+def are_blank(columns: Iterable[Column], n_rows: int) -> Bools:
+    blank = np.ones(n_rows, dtype=bool)
+    for column in columns:
+        if blank.any():
+            blank &= arrow.is_blank(column)
+    return blank
+
+
 def read_filled(
     source: Source, where: Where = (), columns: Sequence[str] = ()
 ) -> tuple[Frame, Ints]:
@@ -41,10 +50,7 @@ def read_filled(
         source=source, raw=list(dict.fromkeys(columns or source.columns)), where=where
     )
     frame = request.read()
-    blank = np.ones(len(frame), dtype=bool)
-    for column in frame.raw.values():
-        if blank.any():
-            blank &= arrow.is_blank(column)
+    blank = are_blank(frame.raw.values(), len(frame))
     if blank.any() and len(frame.raw) < len(source.columns):
         return read_filled(source, where)  # Only the other columns can tell if those are empty.
     if blank.all():
@@ -58,7 +64,14 @@ def read_rows(
     """only: the columns to read besides the id, if not all."""
     columns = [] if only is None else [*roles.columns(["id"]), *only] or source.columns[:1]
     frame, numbers = read_filled(source, where, columns)
-    keys = read_ids(frame, roles.of("id")) or row_numbers(numbers)
+    return keyed_rows(frame, roles, numbers)
+
+
+def keyed_rows(frame: Frame, roles: Roles, numbers: Ints | None = None) -> DataRows:
+    """numbers: the keys of rows without an id, if not their places in the file."""
+    keys = read_ids(frame, roles.of("id")) or row_numbers(
+        frame.rows + 1 if numbers is None else numbers
+    )
     fix = (
         "Name every column of the id with --id. For rows that belong together, rename the column "
         "and use --group."

@@ -38,7 +38,7 @@ class Inputs:
     ) -> None:
         """fitted_members: those of a fit that the files are for.
         output_types: which rows of a forecast hub's files to read, unless `--where` says.
-        held: tables in memory, by the names that stand for them in place of paths.
+        held: tables that are no files, by the names that stand for them in place of paths.
         """
         if not reading.paths:
             raise InputError("No prediction file is named.", fix="Give one or more.")
@@ -121,7 +121,7 @@ class Inputs:
         return replace(self.reading, layout=layout)
 
     def open(self, path: str) -> Source:
-        source = self._held[path] if self._held else open_source(path, self.reading.spelling)
+        source = (self._held or {}).get(path) or open_source(path, self.reading.spelling)
         self.sources.append(source)
         return source
 

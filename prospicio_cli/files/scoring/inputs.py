@@ -83,6 +83,8 @@ class ScoringInputs(TrainingInputs):
         if self.ensemble is None:
             return training.whole, entries, None
         fitted = were_fitted(self.ensemble.record, entries, is_known=self.are_fitted)
+        if not fitted and (trained := self.predictions[0].were_trained_on()) is not False:
+            fitted = trained
         return training.whole, entries, fitted
 
 

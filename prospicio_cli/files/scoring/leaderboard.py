@@ -50,7 +50,7 @@ def read_leaderboard(inputs: ScoringInputs, asked: ScoreOptions, seed: int) -> L
     read, entries, were_fitted = inputs.read()
     own = fit.options.metric if fit and fit.response == entries.response.name else None
     metrics = [_metric(name, entries) for name in asked.metrics or [own]]
-    if fit and were_fitted and learns_from_rows(fit):
+    if fit and were_fitted and (learns_from_rows(fit) or inputs.predictions[0].were_trained_on()):
         inputs.journal.warn(
             "The ensemble was fitted to some or all of these rows, which flatter it. Score it on "
             "other rows, or take its held-out score from `validate`."

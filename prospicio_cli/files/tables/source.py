@@ -20,6 +20,8 @@ Batch = dict[str, Column]
 COUNTER = "__index_level_0__"
 # Starts the name of a column that holds no data, but says in its name what `oof` recorded.
 NOTES = "keep:prospicio?"
+# Among those notes: rows without any prediction are meant so, as the sea cells of a map are.
+EMPTY_ROWS = {"empty_rows": "kept"}
 _BATCH_VALUES = 1 << 20
 
 
@@ -68,6 +70,10 @@ class Source(ABC):
 
     def show_counter(self) -> None:  # noqa: B027 (few formats have one)
         """Makes `counter` the column COUNTER."""
+
+    def were_trained_on(self) -> bool | None:
+        """For members that were run as it was read: whether they learned from some of its rows."""
+        return False
 
     def sha256(self) -> str:
         digest = hashlib.sha256()

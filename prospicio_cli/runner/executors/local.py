@@ -7,6 +7,7 @@ from prospicio_cli.errors import ProspicioError
 from prospicio_cli.runner.members.member import Member
 from prospicio_cli.runner.tasks.work_folder import TaskBatch
 from prospicio_cli.runner.worker.environment import SUPERVISOR, supervisor_variables
+from prospicio_cli.runner.worker.estimator_loading import Shown
 from prospicio_cli.worker_process import WorkerDiedError, WorkerProcess
 
 
@@ -14,9 +15,9 @@ class Supervisor:
     def __init__(self) -> None:
         self._worker = WorkerProcess([*SUPERVISOR, "serve"], supervisor_variables())
 
-    def examine(self, members: Sequence[Member], *, has_weights: bool) -> list[bool | str]:
+    def examine(self, members: Sequence[Member], shown: Sequence[Shown]) -> list[bool | str]:
         """For each member, whether it is a classifier, or else what is wrong with it."""
-        return list(self._ask("examine", members, has_weights))
+        return list(self._ask("examine", members, shown))
 
     def run(self, batch: TaskBatch, cpus: int) -> Iterator[tuple[int, str | None]]:
         """Yields each task's index as it ends, with the reason if it failed."""
@@ -29,8 +30,7 @@ class Supervisor:
         try:
             yield from self._worker.ask(*request)
         except WorkerDiedError as death:
-            said = death.last_lines[-1][:300]
             raise ProspicioError(
-                f"The process that runs the members ended with code {death.code}. {said}".strip(),
+                death.describe("runs the members"),
                 fix="Finished tasks are kept, so the same command carries on from here.",
             ) from None

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from prospicio_cli.errors import InputError, ProspicioError
 from prospicio_cli.runner.members.member import Member
@@ -16,14 +17,20 @@ from prospicio_cli.runner.worker.environment import SUPERVISOR, supervisor_varia
 _USUAL_ARRAY_SIZE = 1001
 # We set these, or could not follow a job that had them.
 _OURS = re.compile(r"--(array|wait|wrap|clusters?|test-only)(=.*)?|-[aWM].*", re.DOTALL)
-# These would hide jobs from squeue or scancel, or override the script.
-_VARIABLES = ("SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX", "SBATCH_WAIT")
+# These would hide jobs or their errors from us, or keep the environment from them.
+_VARIABLES = (
+    *("SQUEUE_", "SCANCEL_", "SBATCH_ARRAY_INX", "SBATCH_WAIT", "SBATCH_CLUSTERS"),
+    *("SBATCH_ERROR", "SBATCH_EXPORT", "SBATCH_GET_USER_ENV"),
+)
+_MEMORY = re.compile(r"--mem(-per-[cg]pu)?(=.*)?")  # sbatch takes only one of the three.
 # A submitting job's own sizes can contradict the ones that the script asks for.
 _INHERITED = ("SLURM_MEM_PER_", "SLURM_CPUS_PER_TASK")
 
 
 def _slurm(*arguments: str) -> str:
-    dropped = _VARIABLES + _INHERITED
+    dropped: tuple[str, ...] = _VARIABLES + _INHERITED
+    if re.search(",|^all$", os.environ.get("SLURM_CLUSTERS", "")):
+        dropped += ("SLURM_CLUSTERS",)  # A job's number names it only within one cluster.
     done = subprocess.run(
         arguments,
         stdin=subprocess.DEVNULL,
@@ -55,23 +62,39 @@ def require_slurm(work: Path) -> None:
 
 
 def directives(options: str | Sequence[str], whose: str) -> list[str]:
-    """The user's options, one to a line with its value."""
+    """The user's options, each as one word with its value, so that none is taken for a script."""
     try:
         words = shlex.split(options) if isinstance(options, str) else options
     except ValueError as error:
         raise InputError(f"{whose}: {error}.", fix="Quote it as in a shell.") from None
-    lines: list[str] = []
+    joined: list[str] = []
     for word in words:
-        if _OURS.fullmatch(word) or not word.isprintable() or not (lines or word.startswith("-")):
+        is_value = not word.startswith("-")
+        wants_value = joined and re.fullmatch(r"--[^=]+|-.", joined[-1])
+        if _OURS.fullmatch(word) or not word.isprintable() or (is_value and not wants_value):
             raise InputError(
                 f"{whose}: {word!r} cannot be passed to sbatch.",
                 fix="Give resources, such as --mem=8G --time=30. The array is set for you.",
             )
-        if word.startswith("-"):
-            lines.append(_quoted(word))
+        if is_value:
+            joined[-1] += "=" * joined[-1].startswith("--") + word
         else:
-            lines[-1] += f" {_quoted(word)}"
-    return lines
+            joined.append(word)
+    return joined
+
+
+def array_options(path: Path, member: Member, size: int, asked: Sequence[str]) -> list[str]:
+    """Ours and then the user's. Of two alike, the later counts."""
+    output = str(path.with_suffix("")).replace("%", "%%") + ".%a.out"
+    memory = list(filter(_MEMORY.fullmatch, asked))
+    return [
+        f"--job-name=prospicio-{slug(member.name)}",
+        f"--array=0-{size - 1}",
+        f"--cpus-per-task={member.threads}",
+        f"--output={output}",
+        *(option for option in asked if option not in memory),
+        *memory[-1:],
+    ]
 
 
 def _quoted(word: str) -> str:
@@ -81,17 +104,10 @@ def _quoted(word: str) -> str:
 
 def script(path: Path, member: Member, indexes: range, options: Sequence[str]) -> str:
     """Element i of the array runs task `indexes[i]` of the batch that `path` lies in."""
-    output = str(path.with_suffix("")).replace("%", "%%") + ".%a.out"
-    own = [
-        f"--job-name=prospicio-{slug(member.name)}",
-        f"--array=0-{len(indexes) - 1}",
-        f"--cpus-per-task={member.threads}",
-        _quoted(f"--output={output}"),
-    ]
     command = shlex.join([*SUPERVISOR, "task", str(path.parent)])
     lines = [
         "#!/bin/sh",
-        *(f"#SBATCH {line}" for line in (*own, *options)),  # Of two alike, the later counts.
+        *(f"#SBATCH {_quoted(option)}" for option in options),
         "",
         f"# Written by prospicio. Each element fits the member {member.name!r} on one split.",
         *(f"export {name}={value}" for name, value in supervisor_variables().items()),
@@ -111,18 +127,28 @@ def array_limit() -> int:
     return limit
 
 
-def submit(path: Path) -> str:
-    answer = _slurm("sbatch", "--parsable", str(path))
+def submit(path: Path, options: Sequence[str]) -> str:
+    """SBATCH_* variables override a script's options, and the command line overrides both."""
+    answer = _slurm("sbatch", "--parsable", *options, "--", str(path))
     if not (found := re.findall(r"^(\d+)(?:;.*)?$", answer, re.MULTILINE)):
         raise ProspicioError(f"sbatch gave no job number: {answer.strip()[:300]}")
     return str(found[-1])
 
 
-def states() -> dict[tuple[str, str], str]:
+class State(NamedTuple):
+    name: str
+    reason: str = ""  # Why it is pending, if it is.
+
+
+States = dict[tuple[str, str], State]
+
+
+def states() -> States:
     """By array and element, for this user's jobs. Slurm forgets a job minutes after it ends."""
     options = ("--noheader", "--array", "--all", "--states=all", f"--user={os.getuid()}")
-    lines = map(str.split, _slurm("squeue", *options, "--format=%F %K %T").splitlines())
-    return {(line[0], line[1]): line[2] for line in lines if len(line) == 3}
+    listing = _slurm("squeue", *options, "--format=%F %K %T %r")
+    lines = (line.split(maxsplit=3) for line in listing.splitlines())
+    return {(line[0], line[1]): State(*line[2:]) for line in lines if len(line) > 2}
 
 
 def cancel(jobs: Iterable[str]) -> None:

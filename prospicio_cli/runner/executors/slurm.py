@@ -19,18 +19,22 @@ from prospicio_cli.errors import ProspicioError, counted, listed
 from prospicio_cli.files.tables.atomic import whole_output
 from prospicio_cli.journal import Journal
 from prospicio_cli.runner.executors import sbatch
+from prospicio_cli.runner.executors.sbatch import State, States
+from prospicio_cli.runner.executors.slurm_states import (
+    CUT_SHORT,
+    ENDED,
+    FORGOTTEN,
+    SECONDS_FOR_FILES,
+    cure,
+    needs_someone,
+    why_never,
+)
 from prospicio_cli.runner.tasks.tasks import Job, Task
 from prospicio_cli.runner.tasks.work_folder import TaskBatch, WorkFolder, locked, slug
 from prospicio_cli.settings.oof import Execution
 
-_FORGOTTEN = "no longer known to Slurm"
-_CUT_SHORT = {"CANCELLED", "TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "DEADLINE"}
-_ENDED = {*_CUT_SHORT, "COMPLETED", "FAILED", "OUT_OF_MEMORY", _FORGOTTEN}
-_SECONDS_FOR_FILES = 60.0  # NFS may show a node's file this much later.
 _SECONDS_FOR_CONTROLLER = 600.0
 _SECONDS_BETWEEN_LOOKS = (0.5, 30.0)
-
-States = dict[tuple[str, str], str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,9 +46,13 @@ class _Element:
     job: str
     position: int  # In the array.
     index: int  # In the batch.
+    options: list[str]  # The user's, for sbatch.
 
-    def state(self, states: States) -> str:
-        return states.get((self.job, str(self.position)), _FORGOTTEN)
+    def __str__(self) -> str:
+        return f"{self.job}_{self.position}"
+
+    def state(self, states: States) -> State:
+        return states.get((self.job, str(self.position)), State(FORGOTTEN))
 
     @property
     def reported(self) -> Path:
@@ -92,7 +100,8 @@ class _Cluster:
         self._open = {task.key: task for task in tasks}
         self._elements: dict[str, _Element] = {}
         self._losses: Counter[str] = Counter()
-        self._completed_at: dict[str, float] = {}
+        self._ended_at: dict[str, float] = {}
+        self._reasons_told = {"", "None"}
         self.submitted: list[str] = []
 
     def follow(self) -> Iterator[tuple[Task, str | None]]:
@@ -130,29 +139,33 @@ class _Cluster:
                         job=record["job"],
                         position=position,
                         index=record["first"] + position,
+                        options=record.get("options", []),
                     )
                     if not element.reported.exists():
                         yield key, element
 
     def _endings(self, states: States, *, earlier: bool) -> Iterator[tuple[Task, str | None]]:
         """Tasks that were lost stay open, and lose their element."""
+        yield from self._cancel_hopeless(states)
+        self._say_why_pending(states)
         lost: dict[str, list[Task]] = {}
         for key, element in list(self._elements.items()):
-            task, state = self._open[key], element.state(states)
+            task, state = self._open[key], element.state(states).name
             reason, note = None, element.batch.failure(element.index)
             if self._work.load(task) is None:
-                if state not in _ENDED:
+                if state not in ENDED:
                     continue
                 unkept = self._work.result(key, reusable=False).exists()
-                if note.exists() and state not in _CUT_SHORT:
+                if note.exists() and state not in CUT_SHORT:
                     reason = note.read_text(errors="replace")
-                elif state == "COMPLETED" and not (unkept or earlier) and self._may_yet_show(key):
+                elif not (unkept or earlier) and self._may_yet_show(element, state):
                     continue
                 elif not (unkept and state == "COMPLETED"):
                     self._losses[key] += not earlier
                     output = f"{element.script.with_suffix('')}.{element.position}.out"
-                    reason = f"Slurm job {element.job}_{element.position} is {state}; see {output}."
-                    if self._losses[key] <= max(task.member.retries or 0, 1):
+                    reason = f"Slurm job {element} is {state}; see {output}.{cure(state)}"
+                    # Another node may be faster, but the task will need as much memory there.
+                    if self._losses[key] <= max(task.member.retries or 0, state != "OUT_OF_MEMORY"):
                         lost.setdefault(state, []).append(task)
                         element.reported.touch()
                         del self._elements[key]
@@ -163,12 +176,35 @@ class _Cluster:
         for state, tasks in lost.items():
             names = "; ".join(map(str, tasks[:3])) + ("; ..." if tasks[3:] else "")
             self._journal.warn(
-                f"{counted(len(tasks), 'task')} lost ({state}), and sent again: {names}."
+                f"{counted(len(tasks), 'task')} lost ({state}), and sent again: "
+                f"{names}.{cure(state)}"
             )
 
-    def _may_yet_show(self, key: str) -> bool:
-        first = self._completed_at.setdefault(key, time.monotonic())
-        return time.monotonic() - first < _SECONDS_FOR_FILES
+    def _cancel_hopeless(self, states: States) -> Iterator[tuple[Task, str]]:
+        """Their tasks fail, unless the user has changed the options since."""
+        hopeless = {
+            key: (element, why)
+            for key, element in self._elements.items()
+            if (why := why_never(element.state(states)))
+        }
+        if hopeless:
+            sbatch.cancel(str(element) for element, _ in hopeless.values())
+        for key, (element, why) in hopeless.items():
+            self._elements.pop(key).reported.touch()
+            if element.options == self._options[self._open[key].member.name]:
+                yield self._open.pop(key), f"Slurm job {element} {why}."
+
+    def _say_why_pending(self, states: States) -> None:
+        for element in self._elements.values():
+            state, reason = element.state(states)
+            if state == "PENDING" and reason not in self._reasons_told:
+                self._reasons_told.add(reason)
+                say = self._journal.warn if needs_someone(reason) else self._journal.note
+                say(f"Slurm job {element.job} is pending: {reason}.")
+
+    def _may_yet_show(self, element: _Element, state: str) -> bool:
+        first = self._ended_at.setdefault(str(element), time.monotonic())
+        return time.monotonic() - first < SECONDS_FOR_FILES.get(state, 0)
 
     def _submit(self) -> None:
         """An array for each member with open tasks, split at the site's limit."""
@@ -196,15 +232,21 @@ class _Cluster:
     def _submit_array(self, batch: TaskBatch, tasks: Sequence[Task], indexes: range) -> None:
         member = tasks[indexes.start].member
         path = batch.path / f"{slug(member.name)}-{indexes.start}.sh"
-        path.write_text(sbatch.script(path, member, indexes, self._options[member.name]))
+        options = sbatch.array_options(path, member, len(indexes), self._options[member.name])
+        path.write_text(sbatch.script(path, member, indexes, options))
         try:
-            self.submitted.append(job := sbatch.submit(path))
+            self.submitted.append(job := sbatch.submit(path, options))
         except ProspicioError as error:
             error.message = f"{path}: {error.message}"
             if not indexes.start:
                 shutil.rmtree(batch.inputs)  # No job will read them.
             raise
-        record = {"job": job, "first": indexes.start, "keys": [tasks[i].key for i in indexes]}
+        record = {
+            "job": job,
+            "first": indexes.start,
+            "keys": [tasks[i].key for i in indexes],
+            "options": self._options[member.name],
+        }
         with whole_output(path.with_suffix(".json")) as file:
             file.write(json.dumps(record).encode())
 
@@ -216,7 +258,7 @@ class _Cluster:
                 continue  # Another run is submitting it.
             elements = self._recorded(inputs.parent.name)
             unfinished = [e for key, e in elements if not self._work.result(key).exists()]
-            if all(element.state(states) in _ENDED for element in unfinished):
+            if all(element.state(states).name in ENDED for element in unfinished):
                 shutil.rmtree(inputs, ignore_errors=True)
                 for record in () if unfinished else inputs.parent.glob("*.json"):
                     record.unlink()

@@ -1,34 +1,72 @@
-"""Finds the files that a member runs, without importing or running any of them."""
+"""Finds the files that a member runs or reads, without importing or running any of them."""
 
 import ast
+import os
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+from prospicio_cli.runner.members.installed import programs_named, python_path
 from prospicio_cli.runner.members.member import Command, Estimator, file_digest
 
 SCRIPT_SUFFIXES = (".py", ".r", ".sh", ".awk", ".jl", ".pl", ".rb", ".js", ".stan")
+SAVED_FOLDER = re.compile(r"fitted-[0-9a-f]{16}")  # Holds saved members, and a copy of their code.
+_SOURCE_ENDINGS = (
+    *SCRIPT_SUFFIXES,
+    *(".bash", ".zsh", ".sed", ".pm", ".lua", ".m", ".do", ".ado", ".sas", ".sql", ".rmd", ".qmd"),
+    *(".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".f90", ".go", ".rs", ".java", ".scala", ".ts"),
+    *(".stanfunctions", ".bug", ".jags", "manifest.toml", "renv.lock", ".rprofile"),
+)
+# A folder with one of these in it holds an environment, and no sources of the user's.
+_SIGNS_OF_NO_SOURCES = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages", "node_modules", "renv", "__pycache__"}
 
 
 def code_files(model: Estimator | Command, folder: Path, extra: Iterable[Path]) -> dict[Path, str]:
-    """Each file with its digest. Python files bring along the user's modules that they import."""
+    """Each file with its digest. Python files bring along the modules that they import."""
+    search = sys.path
     if isinstance(model, Command):
         waiting = list(_argument_files(model.arguments, folder))
-    elif model.module.endswith(".py"):
-        waiting = [folder / model.module]
+        programs = programs_named(model.arguments, waiting, folder)
+        search = [path for program in programs for path in python_path(program, folder)]
+        for module in re.findall(r"(?<!\S)-[A-Za-z]*?m\s*([\w.]+)", " ".join(model.arguments)):
+            waiting += _module_files(f"{module}.__main__", [str(folder), *search])
     else:
-        # An installed package's first file stands for it: most hold their version there.
-        waiting = list(_module_files(model.module, [str(folder), *sys.path]))
+        waiting = [folder / text for text in _texts(model.params) if _is_input(folder, text)]
+        if model.module.endswith(".py"):
+            waiting.insert(0, folder / model.module)
+        else:
+            waiting += _module_files(model.module, [str(folder), *search])
     waiting += extra
     roots = [*dict.fromkeys(str(path.parent) for path in waiting if not is_installed(path))]
     found: dict[Path, str] = {}
     while waiting:
         if (path := waiting.pop(0)) not in found:
             found[path] = file_digest(path)
+            # An installed package's first file stands for it: most hold their version there.
             if path.suffix == ".py" and not is_installed(path):
-                waiting += _imported_files(path, [str(folder), *roots, *sys.path])
+                waiting += _imported_files(path, [str(folder), *roots, *search])
+    return found
+
+
+def source_files(folder: Path) -> dict[Path, str]:
+    """All the code in and below a folder, since there is no telling what a command loads."""
+    found: dict[Path, str] = {}
+    for parent, children, files in os.walk(folder):
+        if parent != str(folder) and not _SIGNS_OF_NO_SOURCES.isdisjoint([*children, *files]):
+            children.clear()
+            continue
+        # A work folder's scripts are ours, and new ones come with every run.
+        ours = {"slurm", "running"} if {"results", "logs"} <= set(children) else set()
+        others = sorted(set(children) - _LIBRARY_FOLDERS - ours)
+        children[:] = [c for c in others if not (c.startswith(".") or SAVED_FOLDER.fullmatch(c))]
+        paths = (
+            Path(parent, name) for name in sorted(files) if name.lower().endswith(_SOURCE_ENDINGS)
+        )
+        found |= {path: file_digest(path) for path in filter(is_file, paths)}
     return found
 
 
@@ -44,13 +82,25 @@ def is_file(path: Path) -> bool:
         return False
 
 
+def _is_input(folder: Path, text: str) -> bool:
+    return not text.endswith(".log") and is_file(folder / text)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)
+
+
 def _argument_files(arguments: Sequence[str], folder: Path) -> Iterator[Path]:
     for argument in arguments:
         # Scripts among an argument's words count too, as in `sh -c "awk -f a.awk"`.
         words = (word.strip("'\";") for word in argument.replace("=", " ").split())
         scripts = (word for word in words if word.lower().endswith(SCRIPT_SUFFIXES))
         for text in dict.fromkeys([argument, argument.partition("=")[2], *scripts]):
-            if not text.endswith(".log") and is_file(folder / text):
+            if _is_input(folder, text):
                 yield folder / text
 
 
@@ -78,5 +128,4 @@ def _imported_files(path: Path, roots: Sequence[str]) -> Iterator[Path]:
         else:
             continue
         for name in names:
-            files = _module_files(name, [str(path.parents[level - 1])] if level else roots)
-            yield from (file for file in files if not is_installed(file))
+            yield from _module_files(name, [str(path.parents[level - 1])] if level else roots)

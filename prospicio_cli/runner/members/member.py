@@ -27,6 +27,7 @@ class Member:
     model: Estimator | Command
     folder: Path  # Of the models file. The member runs there.
     files: dict[Path, str]  # The code that it runs, with each file's digest.
+    installed: str  # A digest of the programs and packages that it runs with.
     features: tuple[str, ...] | None = None
     bag: int | None = None
     weighted: bool = True
@@ -36,9 +37,16 @@ class Member:
     time_limit: float | None = None
     retries: int | None = None
 
+    @property
+    def module_folder(self) -> Path:
+        """Where an estimator's module is first looked for."""
+        if isinstance(self.model, Estimator) and self.model.module.endswith(".py"):
+            return (self.folder / self.model.module).parent
+        return self.folder
+
     def identity(self) -> str:
         """Everything in the definition that its predictions depend on. It holds no path of ours."""
-        code = list(self.files.values())
+        code = [*self.files.values(), self.installed]
         return repr((self.name, self.model, code, self.bag, self.weighted, self.threads))
 
     def has_changed(self) -> bool:

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,13 @@ from prospicio_cli.errors import InputError, listed, require_within
 from prospicio_cli.files.roles.roles import USUAL_NAMES, is_row_label
 from prospicio_cli.files.tables.limits import MAX_MEMBERS
 from prospicio_cli.files.tables.names import KEPT, head_and_tail
-from prospicio_cli.runner.members.code_files import SCRIPT_SUFFIXES, code_files, is_file
+from prospicio_cli.runner.members.code_files import (
+    SCRIPT_SUFFIXES,
+    code_files,
+    is_file,
+    source_files,
+)
+from prospicio_cli.runner.members.installed import installed_digest
 from prospicio_cli.runner.members.member import Command, Estimator, Member
 from prospicio_cli.settings.oof import parse_seconds
 from prospicio_cli.settings.picker import MemberPicker
@@ -56,6 +63,7 @@ def read_models(path: Path, use: Sequence[str] = (), drop: Sequence[str] = ()) -
     if not picked:
         raise InputError("--use and --drop leave no member.", fix="Pick at least one.")
     members, faults = [], []
+    sources = cache(partial(source_files, folder))
     for name in picked:
         try:
             entry = _Entry.model_validate(tables[name])
@@ -64,7 +72,7 @@ def read_models(path: Path, use: Sequence[str] = (), drop: Sequence[str] = ()) -
             own = [_described(detail) for detail in error.errors()]
         faults += [(name, fault) for fault in own]
         if not own:
-            members.append(_member(name, entry, folder))
+            members.append(_member(name, entry, folder, sources() if entry.command else {}))
     refuse_members(path, faults)
     return members
 
@@ -161,7 +169,7 @@ def _module_and_attribute(estimator: str) -> tuple[str, str]:
     return module, attribute
 
 
-def _member(name: str, entry: _Entry, folder: Path) -> Member:
+def _member(name: str, entry: _Entry, folder: Path, sources: dict[Path, str]) -> Member:
     model: Estimator | Command
     if entry.command:
         model = Command(arguments=tuple(entry.command), format=entry.format)
@@ -175,11 +183,13 @@ def _member(name: str, entry: _Entry, folder: Path) -> Member:
             joint=entry.joint,
         )
     extra = [path for pattern in entry.depends for path in _matching(pattern, folder)]
+    files = code_files(model, folder, extra)
     return Member(
         name=name,
         model=model,
         folder=folder,
-        files=code_files(model, folder, extra),
+        files=files | sources,
+        installed=installed_digest(model, files, folder),
         features=None if entry.features is None else tuple(entry.features),
         bag=entry.bag,
         weighted=entry.weighted,

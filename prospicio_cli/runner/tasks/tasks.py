@@ -11,13 +11,13 @@ from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
 from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
-from prospicio_cli.runner.members.member import Member
+from prospicio_cli.runner.members.member import Estimator, Member
 from prospicio_cli.stats.arrays import Ints
 from prospicio_cli.stats.base.sketch import Hashes
 from prospicio_cli.stats.folds.making import RowSplit
 
 # Raise this when the same task would give other predictions, so that old results are not reused.
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,6 +27,7 @@ class NewSplit:
     label: str
     train: Ints
     test: FeatureTable
+    keeps_models: bool = False  # Whether its estimators stay in the work folder, as fitted.
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,7 @@ class Task:
     job: int
     split: int
     shape: tuple[int, int]  # (n_outputs, n_test_rows)
+    keeps_model: bool
 
     def __str__(self) -> str:
         return f"member {self.member.name!r}, {self.label}"
@@ -56,7 +58,7 @@ def plan_tasks(job: Job, position: int, seed: int) -> Iterator[Task]:
     """Split by split. A key covers only the rows and columns that its task is shown."""
     data = job.data
     targets = [*data.truth, *data.weight_columns.values()]
-    target_hashes = _joint_hashes([arrow.from_numpy(values) for values in targets])
+    target_hashes = joint_hashes([arrow.from_numpy(values) for values in targets])
     selections = {member.features or () for member in job.members}
     known = {names: _row_hashes(data.table.only(names)) for names in selections}
     common = (_FORMAT, seed, data.outcome, data.weight_name, tuple(data.table.keys.parts))
@@ -80,22 +82,29 @@ def plan_tasks(job: Job, position: int, seed: int) -> Iterator[Task]:
             parts = (hashes[split.train], target_hashes[split.train], unseen)
             digests[names] = b"".join(hashlib.sha256(part.data).digest() for part in parts)
         for member, description in zip(job.members, described, strict=True):
+            keeps = (
+                isinstance(split, NewSplit)
+                and split.keeps_models
+                and isinstance(member.model, Estimator)
+            )
+            content = description + digests[member.features or ()] + bytes(keeps)
             yield Task(
-                key=hashlib.sha256(description + digests[member.features or ()]).hexdigest()[:32],
+                key=hashlib.sha256(content).hexdigest()[:32],
                 member=member,
                 label=split.label,
                 seed=seed,
                 job=position,
                 split=index,
                 shape=(len(data.outcome.outputs), len(split.test)),
+                keeps_model=keeps,
             )
 
 
 def _row_hashes(table: FeatureTable) -> Hashes:
-    return _joint_hashes([*table.keys.parts.values(), *table.features.values()])
+    return joint_hashes([*table.keys.parts.values(), *table.features.values()])
 
 
-def _joint_hashes(columns: Sequence[Column]) -> Hashes:
+def joint_hashes(columns: Sequence[Column]) -> Hashes:
     """Each column is hashed alone first, so that moving text to the next column shows."""
     words = []
     for column in columns:

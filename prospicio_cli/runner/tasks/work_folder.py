@@ -61,8 +61,13 @@ class WorkFolder:
         """A result is not reusable if the member's files changed after its key was made."""
         return self.path / "results" / f"{key}{'' if reusable else '.once'}.npy"
 
+    def model(self, key: str) -> Path:
+        return self.path / "results" / f"{key}.model"
+
     def load(self, task: Task, *, reusable: bool = True) -> Floats | None:
         """None also for a file that a crash of the machine has damaged."""
+        if task.keeps_model and not self.model(task.key).exists():
+            return None
         try:
             values: Floats = np.load(self.result(task.key, reusable=reusable), allow_pickle=False)
         except (OSError, ValueError, EOFError):

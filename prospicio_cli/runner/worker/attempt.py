@@ -15,20 +15,18 @@ from multiprocessing.connection import Connection, wait
 
 import numpy as np
 
-from prospicio_cli.errors import ProspicioError, counted
-from prospicio_cli.files.raw_data.table import FeatureTable, TrainingData
-from prospicio_cli.files.values.classes import is_off_one
+from prospicio_cli.errors import ProspicioError
+from prospicio_cli.files.raw_data.table import TrainingData
+from prospicio_cli.files.tables.atomic import whole_output
 from prospicio_cli.runner.members.member import Command
 from prospicio_cli.runner.tasks.tasks import Task
 from prospicio_cli.runner.tasks.work_folder import TaskBatch
+from prospicio_cli.runner.worker.checked import checked
 from prospicio_cli.runner.worker.commands import predict_with_command
 from prospicio_cli.runner.worker.environment import thread_limits
-from prospicio_cli.runner.worker.estimators import predict_with_estimator
+from prospicio_cli.runner.worker.estimators import FittedEstimator, fit_estimator, predict_fitted
+from prospicio_cli.runner.worker.pickles import dump_fits
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.base.responses import RESPONSES
-
-# Sums of float32 probabilities miss their bounds by this much.
-_ROUNDING = 1e-6
 
 
 def attempt(batch: TaskBatch, task: Task, reasons: Connection) -> None:
@@ -44,7 +42,10 @@ def attempt(batch: TaskBatch, task: Task, reasons: Connection) -> None:
         os.chdir(task.member.folder)
         _use_threads(task.member.threads)
         changed = task.member.has_changed()
-        values = _predict(batch, task)
+        values, fits = _predict(batch, task)
+        if task.keeps_model:
+            with whole_output(batch.work.model(task.key)) as file:
+                dump_fits(fits, file)
         batch.work.save(task, values, reusable=not (changed or task.member.has_changed()))
     except BaseException as error:  # A member's own sys.exit is a failure too.
         reasons.send(describe(error))
@@ -74,9 +75,10 @@ def _use_threads(threads: int) -> None:
             importlib.import_module("threadpoolctl").threadpool_limits(threads)
 
 
-def _predict(batch: TaskBatch, task: Task) -> Floats:
+def _predict(batch: TaskBatch, task: Task) -> tuple[Floats, list[FittedEstimator]]:
+    """With the fits that made the predictions, if the task keeps them."""
     train, test = batch.sides(task)
-    member, model = task.member, task.member.model
+    member, model, fits = task.member, task.member.model, []
 
     def once(rows: TrainingData, seed: int) -> Floats:
         random.seed(seed)
@@ -84,39 +86,15 @@ def _predict(batch: TaskBatch, task: Task) -> Floats:
         if isinstance(model, Command):
             values = predict_with_command(model, rows, test, seed, batch.scratch(os.getpid()))
         else:
-            values = predict_with_estimator(member, model, rows, test, seed)
-        return _checked(values, task, train, test)
+            fitted = fit_estimator(member, model, rows, seed)
+            values = predict_fitted(fitted, test, train.outcome)
+            if task.keeps_model:
+                fits.append(fitted)
+        return checked(values, train.outcome, test)
 
     if member.bag is None:
-        return once(train, task.seed)
+        return once(train, task.seed), fits
     total, size = np.zeros(task.shape), len(train.table)
     for rng in np.random.default_rng(task.seed).spawn(member.bag):
         total += once(train.take(np.sort(rng.integers(size, size=size))), int(rng.integers(2**31)))
-    return total / member.bag
-
-
-def _checked(values: Floats, task: Task, train: TrainingData, test: FeatureTable) -> Floats:
-    if values.shape != task.shape:
-        raise ProspicioError(
-            f"It gave {counted(values.size, 'prediction')} for {counted(task.shape[1], 'row')} "
-            f"and {counted(task.shape[0], 'output')}."
-        )
-    response = train.outcome.response
-    low, high = RESPONSES[response].bounds
-    outside = (values < low - _ROUNDING) | (values > high + _ROUNDING)
-    faults = [
-        (values, ~np.isfinite(values), "is missing or infinite"),
-        (values, outside, f"lies outside [{low:g}, {high:g}], the range of a {response} response"),
-    ]
-    if response == "multiclass":
-        sums = values.sum(axis=0, keepdims=True)
-        off = is_off_one(sums, len(values))
-        faults.append((sums, off, "is the sum of the class probabilities, which must be 1"))
-    for shown, bad, what in faults:
-        if bad.any():
-            output, row = np.argwhere(bad)[0]
-            raise ProspicioError(
-                f"For {test.keys.describe(row)}, {shown[output, row]:g} {what} "
-                f"({counted(int(bad.any(axis=0).sum()), 'such row')})."
-            )
-    return np.ascontiguousarray(np.clip(values, low, high))
+    return total / member.bag, fits

@@ -12,6 +12,7 @@ _THREADS = (
 )
 
 SUPERVISOR = (*RUN_MODULE, "prospicio_cli.runner.worker.supervisor")
+PREDICTOR = (*RUN_MODULE, "prospicio_cli.runner.worker.predictor")
 
 
 def thread_limits(threads: int) -> dict[str, str]:

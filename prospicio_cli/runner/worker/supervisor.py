@@ -21,7 +21,7 @@ from prospicio_cli.runner.members.member import Estimator, Member
 from prospicio_cli.runner.tasks.tasks import Task
 from prospicio_cli.runner.tasks.work_folder import TaskBatch, WorkFolder
 from prospicio_cli.runner.worker.attempt import attempt, describe
-from prospicio_cli.runner.worker.estimator_loading import examine
+from prospicio_cli.runner.worker.estimator_loading import Shown, examine
 from prospicio_cli.worker_process import connect_to_parent
 
 _LONGEST_WAIT = 1.0
@@ -56,6 +56,7 @@ class _Running:
             reason = f"It passed its time limit of {self.task.member.time_limit:g} s."
         elif code and not reason:
             reason = f"It was killed by signal {-code}." if code < 0 else f"It exited with {code}."
+            reason += " Systems do that when memory runs out." * (code == -signal.SIGKILL)
         if reason:
             with suppress(OSError), self.batch.work.log(self.task).open("a") as log:
                 print("Failed:", reason, file=log)
@@ -102,12 +103,12 @@ def supervise(
             one.end()
 
 
-def _examined(member: Member, has_weights: bool) -> bool | str:
+def _examined(member: Member, shown: Shown) -> bool | str:
     """Whether the member is a classifier, or else what is wrong with it."""
     try:
         with chdir(member.folder):
             model = member.model
-            return isinstance(model, Estimator) and examine(member, model, has_weights=has_weights)
+            return isinstance(model, Estimator) and examine(member, model, shown)
     except (Exception, SystemExit) as error:
         return describe(error)
 
@@ -116,9 +117,9 @@ def _serve(caller: Connection) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             match caller.recv():
-                case "examine", members, has_weights:
-                    for member in members:
-                        caller.send(_examined(member, has_weights))
+                case "examine", members, shown:
+                    for member, own in zip(members, shown, strict=True):
+                        caller.send(_examined(member, own))
                 case "run", batch, cpus:
                     tasks = dict(enumerate(batch.tasks()))
                     with closing(supervise(batch, tasks, cpus, [caller])) as endings:
@@ -131,7 +132,7 @@ def _run_one(folder: Path, index: int) -> int:
     batch = TaskBatch(WorkFolder(folder.parents[1]), folder)
     task = batch.tasks()[index]
     print(f"Running {task}; its log is {batch.work.log(task)}")
-    _examined(task.member, has_weights=False)  # As in a local run, imports come before the seed.
+    _examined(task.member, Shown())  # As in a local run, imports come before the seed.
     [(_, reason)] = supervise(batch, {index: task}, 1)
     if reason:
         batch.failure(index).write_text(reason, errors="replace")

@@ -34,35 +34,38 @@ class RowSketch:
     @classmethod
     def of(cls, data: Predictions, rows: Bools, heaviest_first: Sequence[str]) -> "RowSketch":
         members = tuple(heaviest_first[:_MOST_MEMBERS])
-        hashes, limit = row_hashes(data, members, 0)[rows], np.iinfo(np.uint64).max
-        if hashes.size > _KEPT:
-            hashes.partition(_KEPT - 1)
-            limit = int(hashes[_KEPT - 1])
-        kept, times = np.unique(hashes[hashes <= limit], return_counts=True)
-        packed = np.append(kept, np.uint64(limit)).astype("<u8").tobytes()
-        return cls(
-            members=members,
-            output=data.outputs[0],
-            hashes=base64.b64encode(packed).decode(),
-            chance=float(
-                (times[times > 1].sum() + 1) / (times.sum() + 2)
-            ),  # After Good and Turing.
-        )
+        hashes, chance = lowest_hashes(row_hashes(data, members, 0)[rows])
+        return cls(members=members, output=data.outputs[0], hashes=hashes, chance=chance)
 
     def is_among(self, data: Predictions, rows: Bools) -> bool | None:
         """Whether more of these rows are its own than chance explains; None if it cannot tell."""
         is_known = len(data.outputs) == 1 or self.output in data.outputs
-        if not is_known or not set(self.members) <= set(data.members) or self.chance > 0.5:
+        if not is_known or not set(self.members) <= set(data.members):
             return None
         output = data.outputs.index(self.output) if self.output in data.outputs else 0
-        hashes = row_hashes(data, self.members, output)[rows]
-        kept = np.frombuffer(base64.b64decode(self.hashes), "<u8")
-        checked = np.unique(hashes[hashes <= kept[-1]])
-        expected = checked.size * self.chance
-        by_chance = expected + 3 * np.sqrt(expected * (1 - self.chance))
-        if checked.size <= by_chance:
-            return None
-        return bool(np.isin(checked, kept[:-1]).sum() > by_chance)
+        return are_among(self.hashes, self.chance, row_hashes(data, self.members, output)[rows])
+
+
+def lowest_hashes(hashes: Hashes) -> tuple[str, float]:
+    """A sketch's `hashes` and `chance`. It reorders what it is given."""
+    limit = np.iinfo(np.uint64).max
+    if hashes.size > _KEPT:
+        hashes.partition(_KEPT - 1)
+        limit = int(hashes[_KEPT - 1])
+    kept, times = np.unique(hashes[hashes <= limit], return_counts=True)
+    packed = np.append(kept, np.uint64(limit)).astype("<u8").tobytes()
+    chance = (times[times > 1].sum() + 1) / (times.sum() + 2)  # After Good and Turing.
+    return base64.b64encode(packed).decode(), float(chance)
+
+
+def are_among(lowest: str, chance: float, hashes: Hashes) -> bool | None:
+    kept = np.frombuffer(base64.b64decode(lowest), "<u8")
+    checked = np.unique(hashes[hashes <= kept[-1]])
+    expected = checked.size * chance
+    by_chance = expected + 3 * np.sqrt(expected * (1 - chance))
+    if chance > 0.5 or checked.size <= by_chance:
+        return None
+    return bool(np.isin(checked, kept[:-1]).sum() > by_chance)
 
 
 def row_hashes(data: Predictions, members: Sequence[str], output: int) -> Hashes:

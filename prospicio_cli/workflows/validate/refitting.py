@@ -13,7 +13,8 @@ from prospicio_cli.ensemble.validation.study import Study
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.predictions.file_roles import layout_used
 from prospicio_cli.files.predictions.training import TrainingInputs
-from prospicio_cli.files.raw_data.reader import DataFile, read_data, read_new_data
+from prospicio_cli.files.raw_data.new_data import NewFile, as_one_table, read_new_files
+from prospicio_cli.files.raw_data.reader import DataFile, read_data
 from prospicio_cli.files.raw_data.table import TrainingData
 from prospicio_cli.files.roles.inputs import BY_VARIABLE
 from prospicio_cli.files.tables.source import Source
@@ -38,6 +39,7 @@ class Prepared:
     study: Study
     data: TrainingData  # Ids, targets and any features of all rows.
     new: NewSample | None = None  # The refitted members' predictions for --test.
+    tests: Sequence[NewFile] = ()  # The files that those rows are from.
 
 
 def study_members(
@@ -46,7 +48,7 @@ def study_members(
     metas: Sequence[Member],
     runner: Runner,
     asked: ValidationOptions,
-    test: Source | None,
+    sources: Sequence[Source],
     settle: Callable[[Training], None],
     gap: int,
     seed: int,
@@ -58,7 +60,8 @@ def study_members(
     file = read_data(files, [m.features for m in readers], lambda: runner.check(members))
     if len(file.repeats) > 1:
         files.journal.warn("The folds are repeated; only the first repeat is used.")
-    table = read_new_data(test, file, reading.layout)[1] if test else None
+    tests = read_new_files(sources, file, reading.layout)
+    table = as_one_table(tests) if tests else None
     splitter = Splitter(
         folds=file.repeats[0] if file.repeats else None,
         groups=file.groups.of_row if file.groups else None,
@@ -103,6 +106,7 @@ def study_members(
         ),
         file.data if asked.passthrough else replace(file.data, table=file.data.table.only([])),
         new[0] if new else None,
+        tests,
     )
 
 

@@ -12,7 +12,7 @@ from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.ensemble.model.training import Training
 from prospicio_cli.ensemble.validation.grid import grid_settings
 from prospicio_cli.ensemble.validation.samples import Trial
-from prospicio_cli.ensemble.validation.study import study_predictions
+from prospicio_cli.ensemble.validation.study import Study, study_predictions
 from prospicio_cli.ensemble.validation.validate import (
     Validated,
     method_candidates,
@@ -23,6 +23,7 @@ from prospicio_cli.files.fit_file import check_fit_output, hash_inputs, save_fit
 from prospicio_cli.files.joins.ids import id_order
 from prospicio_cli.files.joins.rows import written_ids
 from prospicio_cli.files.predictions.training import TrainingInputs, read_training
+from prospicio_cli.files.raw_data.new_data import by_file
 from prospicio_cli.files.roles.inputs import Inputs
 from prospicio_cli.files.tables.atomic import check_outputs, together
 from prospicio_cli.files.tables.writer import output_format, write_table
@@ -35,12 +36,14 @@ from prospicio_cli.runner.runner import Runner, StillQueued
 from prospicio_cli.settings.checks import only_with, refuse_if
 from prospicio_cli.settings.combining import CombineOptions
 from prospicio_cli.settings.oof import Execution, NewData
-from prospicio_cli.settings.reading import InputOptions, Scoring
+from prospicio_cli.settings.reading import InputOptions, Scoring, Spelling
 from prospicio_cli.settings.run import Run
 from prospicio_cli.settings.validation import ValidationOptions
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.workflows.predict import prediction_columns, write_predictions
 from prospicio_cli.workflows.validate.meta_models import (
     ModelCandidate,
+    NewSample,
     read_new_sample,
     without_features,
 )
@@ -69,14 +72,14 @@ def run_validate(
     options = replace(options, gap=files.gap(options.gap))
     settings = [] if only_metas else grid_settings(asked.grid, options)
     hashes = hash_inputs(list(files.sources) if run.out else [])
-    source = files.open(test.path) if test.path else None
+    sources = list(map(files.open, test.paths))
     members, metas = _members_and_metas(execution, reading, asked)
     run.require_file_for_fit()
     check_fit_output(run.out, files.paths())
     check_outputs(
-        [run.out, test.out, held_out], [*files.paths(), *filter(None, [execution.models])]
+        [run.out, *test.outs, held_out], [*files.paths(), *filter(None, [execution.models])]
     )
-    for path in (test.out, held_out):
+    for path in (*test.outs, held_out):
         output_format(path)
 
     def settle(training: Training) -> None:
@@ -88,14 +91,14 @@ def run_validate(
     with (
         FitContext(run.seed, journal) as context,
         Runner(execution, run) as runner,
-        together([run.out, test.out, held_out]),
+        together([run.out, *test.outs, held_out]),
     ):
         try:
             runner.check(metas)
             gap = options.gap or 0
             if members:
                 prepared = study_members(
-                    files, members, metas, runner, asked, source, settle, gap, run.seed
+                    files, members, metas, runner, asked, sources, settle, gap, run.seed
                 )
             else:
                 only_with("--passthrough", asked.passthrough or None, "members to refit", False)
@@ -105,9 +108,7 @@ def run_validate(
             result = validate_ensemble(
                 prepared.study, options, settings, context, models, asked.interval
             )
-            if test.path:
-                new = InputOptions(paths=(test.path,), spelling=reading.spelling)
-                _predict_new(prepared, result, new, replace(run, out=test.out, json=False))
+            _predict_new(prepared, result, test, reading.spelling, replace(run, json=False))
         except StillQueued as queued:
             journal.note(str(queued))
             if run.json:
@@ -147,19 +148,32 @@ def _members_and_metas(
     return [member for member in picked if member.name in defined], metas
 
 
-def _predict_new(prepared: Prepared, result: Validated, reading: InputOptions, run: Run) -> None:
-    if prepared.new is None and result.ensemble is not None:
-        write_predictions(Blend(result.ensemble, reading), reading, run)
+def _predict_new(
+    prepared: Prepared, result: Validated, test: NewData, spelling: Spelling, run: Run
+) -> None:
+    whole = prepared.study.training.whole
+    if prepared.new:
+        parts = by_file(prepared.tests, _blended(prepared.study, result, prepared.new))
+        for out, file, values in zip(test.outs, prepared.tests, parts, strict=True):
+            write_table(out, [prediction_columns(file.rows.keys, whole.data.outputs, values)])
         return
-    study = prepared.study
-    new = prepared.new or read_new_sample(study.training.whole, Inputs(reading, run.journal))
+    for path, out in zip(test.paths, test.outs, strict=True):
+        reading = InputOptions(paths=(path,), spelling=spelling)
+        if result.ensemble:
+            write_predictions(Blend(result.ensemble, reading), reading, replace(run, out=out))
+        else:
+            new = read_new_sample(whole, Inputs(reading, run.journal))
+            values = _blended(prepared.study, result, new)
+            write_table(out, [prediction_columns(new.table.keys, whole.data.outputs, values)])
+
+
+def _blended(study: Study, result: Validated, new: NewSample) -> Floats:
     (combined,) = result.winner.predict([Trial("test", lambda: study.plan.final, lambda: new)])
-    outputs = study.training.whole.data.outputs
-    values = np.full((len(outputs), new.rows.size), np.nan)
+    values = np.full((len(study.training.whole.data.outputs), new.rows.size), np.nan)
     for subset in new.subsets:
         if answer := combined.get(subset.label):
             values[subset.outputs, subset.rows] = answer.blend
-    write_table(run.out, [prediction_columns(new.table.keys, outputs, values)])
+    return values
 
 
 def _report(result: Validated, run: Run) -> None:

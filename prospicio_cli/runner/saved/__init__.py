@@ -1,0 +1,1 @@
+"""Members that are kept as fitted, and run on new rows."""
