@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from prospicio_cli.cli.command import ClosedPipeError, Command
+from prospicio_cli.cli.command import HELP_ALL, ClosedPipeError, Command
 from prospicio_cli.cli.commands.combine import combine
 from prospicio_cli.cli.commands.folds import folds
 from prospicio_cli.cli.commands.hstack import hstack
@@ -85,11 +85,17 @@ def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         no_args_is_help=True,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={
+            "help_option_names": ["-h", "--help"],
+            "max_content_width": 100,
+        },
     )
     named = [command for command in COMMANDS if command.__name__ in arguments[:1]]
+    helps = ["-h", "--help", HELP_ALL]
     for command in named or COMMANDS:
-        app.command(cls=Command)(with_groups(_on_granted_cpus(command)))
+        app.command(cls=Command, context_settings={"help_option_names": helps})(
+            with_groups(_on_granted_cpus(command))
+        )
     return app
 
 

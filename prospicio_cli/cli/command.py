@@ -1,12 +1,23 @@
-"""Typer's commands, with headings in their help and no option that is silently overridden."""
+"""Typer's commands, with short help, plain errors and no option that is silently overridden."""
 
+import textwrap
 from copy import copy
 from typing import Any
 
+import typer
 from typer.core import TyperCommand
 
 from prospicio_cli.cli.options.combining import METHOD_NAMES, method_names
+from prospicio_cli.cli.options.shared import Seldom
 from prospicio_cli.errors import InputError, listed
+
+HELP_ALL = "--help-all"
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "greater": "a number that is at least {ge:,}",
+    "less": "a number that is at most {le:,}",
+}
 
 
 class ClosedPipeError(Exception):
@@ -17,7 +28,11 @@ class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:  # As it is for shell completion.
             self._refuse_overriding(ctx, args)
-        return super().parse_args(ctx, args)
+        ctx.meta[HELP_ALL] = HELP_ALL in args
+        try:
+            return super().parse_args(ctx, args)
+        except typer.BadParameter as error:
+            raise _reworded(error) or error from None
 
     def _refuse_overriding(self, ctx: Any, args: list[str]) -> None:
         """Parses once as if every option could be repeated."""
@@ -52,12 +67,45 @@ class Command(TyperCommand):
             if not _is_argument(parameter):
                 heading = getattr(parameter, "rich_help_panel", None) or "General"
                 names, _ = parameter.get_help_record(ctx) or ("", "")
-            if METHOD_NAMES in (text := getattr(parameter, "help", "")):
+            text = getattr(parameter, "help", "")
+            if HELP_ALL in parameter.opts:
+                names, text = "-h, --help", "Show the help."
+            if METHOD_NAMES in text:
                 text = text.replace(METHOD_NAMES, ", ".join(method_names()))
             sections.setdefault(heading, []).append((names, text))
-        for heading in sorted(sections, key=lambda one: (one != "Arguments", one == "General")):
-            with formatter.section(heading):
-                formatter.write_dl(sections[heading], col_max=24)
+        brief = [one for one in sections if isinstance(one, Seldom) and not ctx.meta.get(HELP_ALL)]
+        for heading in sorted(sections, key=_place):
+            if heading not in brief:
+                with formatter.section(heading):
+                    formatter.write_dl(sections[heading], col_max=24)
+        if brief:
+            with formatter.section(f"More options, which {HELP_ALL} explains"):
+                for heading in brief:
+                    flags = " ".join(names.split()[0] for names, _ in sections[heading])
+                    formatter.write(_indented(f"{heading}: {flags}", formatter.width))
+
+
+def _reworded(error: typer.BadParameter) -> InputError | None:
+    """A bad value in our own words, where Typer would pass on pydantic's."""
+    cause: Any = error.__cause__
+    if error.param is None or not hasattr(cause, "errors"):
+        return None
+    fault, flag = cause.errors()[0], error.param.opts[-1]
+    context = fault.get("ctx", {})
+    if "error" in context:  # A word that is not among the choices, which it lists.
+        return InputError(f"{flag} {context['error']}", fix="Choose one of those.")
+    wanted = _WANTED.get(fault["type"].partition("_")[0], "another value").format_map(context)
+    return InputError(f"{flag} cannot be {fault['input']!r}.", fix=f"Give {wanted}.")
+
+
+def _place(heading: str) -> tuple[bool, ...]:
+    return heading != "Arguments", heading == "General", isinstance(heading, Seldom)
+
+
+def _indented(line: str, width: int) -> str:
+    """Typer's own wrapping would break a flag at its hyphen."""
+    lines = textwrap.wrap(line, width - 4, subsequent_indent="  ", break_on_hyphens=False)
+    return "".join(f"  {one}\n" for one in lines)
 
 
 def _is_argument(parameter: Any) -> bool:

@@ -77,7 +77,9 @@ def load_fit(path: Path) -> FitRecord:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.", fix=refit) from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a fit, or is damaged: {error}.", fix=refit) from error
+        raise InputError(
+            f"{path} is not a fit, or is damaged: it cannot be read as JSON.", fix=refit
+        ) from error
     version = stored.pop("format_version", None) if isinstance(stored, dict) else None
     if not isinstance(version, int) or version < 1:
         raise InputError(f"{path} is not a fit: it has no format_version.", fix=refit)
@@ -94,9 +96,8 @@ def load_fit(path: Path) -> FitRecord:
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
-        raise InputError(
-            f"{path} is not a valid fit: {place}: {fault['msg']}.", fix=refit
-        ) from error
+        what = "is missing" if fault["type"] == "missing" else "has a value that no fit has"
+        raise InputError(f"{path} is not a valid fit: {place} {what}.", fix=refit) from error
 
 
 def _with_infinities_as_text(value: Any) -> Any:

@@ -10,7 +10,7 @@ from clean_tables import Problem
         ["stack", "--method", "mean", "--method=median"],
         ["stack", "-o", "a.json", "--out", "b.json"],
         ["validate", "--seed", "1", "--seed", "2"],
-        ["folds", "--stratify", "glm", "--stratify", "gbm"],
+        ["folds", "--group", "glm", "--group", "gbm"],
     ],
 )
 def test_the_first_value_is_not_dropped(cli, write, arguments):

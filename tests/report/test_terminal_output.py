@@ -58,3 +58,27 @@ def test_near_duplicates_are_named_once(cli):
     table.assign(copy=table.glm + 1e-6 * table.y).to_csv("oof.csv", index=False)
     (note,) = (line for line in cli("stack", "oof.csv").out.splitlines() if "near-dup" in line)
     assert set(re.findall("'(.*?)'", note)) == {"glm", "copy"}
+
+
+def test_the_best_member_is_named_with_its_distance_from_the_ensemble(cli):
+    simulate("continuous").to_csv("oof.csv", index=False)
+    fit = cli.stack("oof.csv")
+    best = min(fit["member_held_out"], key=fit["member_held_out"].get)
+    gain = fit["member_held_out"][best] - fit["held_out"]["ensemble"]
+    said = " ".join(cli("stack", "oof.csv").out.split())
+    assert f"The best member is {best!r}. The ensemble's loss is lower by {gain:.3g} (" in said
+
+
+def test_many_groups_get_a_line_each(cli):
+    table = simulate("continuous")
+    table["site"] = [f"s{row % 12}" for row in range(len(table))]
+    table.to_csv("oof.csv", index=False)
+    groups = cli.stack("oof.csv", "--by", "site")["groups"]
+    fitted = cli("stack", "oof.csv", "--by", "site").out
+    scored = on_terminal("score", "oof.csv", "--by", "site", "--metric", "mse")
+    for label, group in groups.items():
+        weights, losses = group["weights"], group["member_loss"]
+        (line,) = re.findall(rf"^{label} .*", fitted, re.MULTILINE)
+        assert f"  {max(weights, key=weights.get)} {max(weights.values()):.2f}" in line
+        (line,) = re.findall(rf"^{label} .*", scored, re.MULTILINE)
+        assert line.split()[2:5:2] == sorted(losses, key=losses.get)[:2]

@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from prospicio_cli.cli.options.combining import BalanceOption
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.reading import TARGETS, CovariatesOption, TrainingOptions
-from prospicio_cli.cli.options.shared import OfflineOption, RunOptions, declare, once_each
+from prospicio_cli.cli.options.shared import OfflineOption, RunOptions, Seldom, declare, once_each
 from prospicio_cli.settings.reading import InputOptions
 from prospicio_cli.settings.stan import Algorithm, Sampling, Transform, hstack_options
 
 _COVARIATES = "Covariates"
-_PRIORS = "Priors"
+_PRIORS = Seldom("Priors")
 _SAMPLING = "Sampling"
 
 
@@ -48,7 +48,7 @@ def _priors(
     beta_loc: Annotated[float | None, _location("The slopes' mean, unpooled.")] = None,
     beta_scale: Annotated[float | None, _scale("The slopes' sd, unpooled.")] = None,
     partial_pooling: Annotated[
-        bool, declare(_PRIORS, None, "Pull each member's slopes together.", "--partial-pooling")
+        bool, declare(_COVARIATES, None, "Pull each member's slopes together.", "--partial-pooling")
     ] = False,
     tau_mu_global: Annotated[float | None, _scale("Pooled: sd of the overall mean slope.")] = None,
     tau_mu_discrete: Annotated[float | None, _scale("Pooled: sd of members' mean slopes.")] = None,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.members import NEW_DATA, ExecutionOptions, NewDataOptions
 from prospicio_cli.cli.options.reading import (
-    COLUMNS,
+    INPUT,
     TARGETS,
     DataArgument,
     DropOption,
@@ -39,7 +39,7 @@ def _data(
     response: Annotated[
         DataResponse | None,
         declare(
-            TARGETS,
+            INPUT,
             "KIND",
             "binary, continuous, abundance, ordinal, count, gamma, tweedie or multiclass.",
         ),
@@ -73,7 +73,7 @@ def _data(
 def oof(
     reading: Annotated[InputOptions, From(_data)],
     keep: Annotated[
-        list[str] | None, declare(COLUMNS, "COL", "Carry it along as keep:COL. Repeatable.")
+        list[str] | None, declare(INPUT, "COL", "Carry it along as keep:COL. Repeatable.")
     ] = None,
     min_train: Annotated[
         int | None, declare(TARGETS, "M", "Time folds to fit on at least. Default: 1.", min=1)

@@ -6,7 +6,7 @@ from typing import Annotated
 from prospicio_cli.cli.options.combining import CombiningOptions, FittingOptions, ScoringOptions
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.members import ExecutionOptions, NewDataOptions
-from prospicio_cli.cli.options.shared import RunOptions, commas, declare, once_each, pairs
+from prospicio_cli.cli.options.shared import RunOptions, Seldom, commas, declare, once_each, pairs
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.validation import (
     SCHEME_NAMES,
@@ -16,6 +16,7 @@ from prospicio_cli.settings.validation import (
 )
 
 _VALIDATING = "Validating"
+_SPLITS = Seldom("Splits")
 
 
 def _fractions(text: str | None) -> tuple[float, ...]:
@@ -46,16 +47,16 @@ def _validation(
         bool, declare(_VALIDATING, None, "Show that model the features too.", "--passthrough")
     ] = False,
     fractions: Annotated[
-        str | None, declare(_VALIDATING, "F1,F2,...", "The parts' sizes in schemes A, B and D.")
+        str | None, declare(_SPLITS, "F1,F2,...", "The parts' sizes in schemes A, B and D.")
     ] = None,
     outer_folds: Annotated[
-        int | None, declare(_VALIDATING, "K", "Folds to make if none are given. Default: 5.")
+        int | None, declare(_SPLITS, "K", "Folds to make if none are given. Default: 5.")
     ] = None,
     inner_folds: Annotated[
-        int | None, declare(_VALIDATING, "K", "Folds inside a fitting side. Default: 5.")
+        int | None, declare(_SPLITS, "K", "Folds inside a fitting side. Default: 5.")
     ] = None,
     first_chunk: Annotated[
-        str | None, declare(_VALIDATING, "LABEL", "The first time fold to check.")
+        str | None, declare(_SPLITS, "LABEL", "The first time fold to check.")
     ] = None,
     interval: Annotated[
         float | None,

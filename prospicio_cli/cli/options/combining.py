@@ -5,17 +5,18 @@ from typing import Annotated
 
 from prospicio_cli.cli.options.groups import From
 from prospicio_cli.cli.options.reading import CellsOption, TrainingOptions
-from prospicio_cli.cli.options.shared import declare
+from prospicio_cli.cli.options.shared import Seldom, declare
 from prospicio_cli.settings.combining import CombineOptions, Rule, Scope
 from prospicio_cli.settings.reading import InputOptions, LossName, Scoring
 
 _COMBINING = "Combining"
-_SCORES = "Scores"
+_TUNING = Seldom("Methods' settings")
+_SCORES = Seldom("Scores")
 # Stands for the methods' names until the help is shown, since their table loads NumPy.
 METHOD_NAMES = "{methods}"
 
 BalanceOption = Annotated[
-    bool, declare(_COMBINING, None, "Rescale so that the total matches the outcomes'.", "--balance")
+    bool, declare(_COMBINING, None, "Rescale the predictions to the actual total.", "--balance")
 ]
 
 
@@ -34,17 +35,15 @@ def _combining(
     ] = CombineOptions.method,
     decay: Annotated[
         float | None,
-        declare(_COMBINING, "D", "weighted: each place gets D times the next."),
+        declare(_TUNING, "D", "weighted: each place gets D times the next."),
     ] = None,
     rule: Annotated[
         Rule | None,
-        declare(
-            _COMBINING, "RULE", "committee: cut by youden (default), kappa, prevalence or mpa."
-        ),
+        declare(_TUNING, "RULE", "committee: cut by youden (default), kappa, prevalence or mpa."),
     ] = None,
     mpa_share: Annotated[
         float | None,
-        declare(_COMBINING, "SHARE", "Presences that mpa keeps. Default: 0.9."),
+        declare(_TUNING, "SHARE", "Presences that mpa keeps. Default: 0.9."),
     ] = None,
     penalty: Annotated[
         float | None,
@@ -60,30 +59,31 @@ def _combining(
     ] = None,
     rounds: Annotated[
         int | None,
-        declare(_COMBINING, "N", "greedy: picks to try. Default: 50."),
+        declare(_TUNING, "N", "greedy: picks to try. Default: 50."),
     ] = None,
     concentration: Annotated[
         float | None,
-        declare(_COMBINING, "C", "bayes: the Dirichlet prior's. Default: 1."),
+        declare(_TUNING, "C", "bayes: of the Dirichlet prior. Default: 1."),
     ] = None,
     max_steps: Annotated[
-        int | None, declare(_COMBINING, "N", "The solver's Newton steps. Default: 200.")
+        int | None, declare(_TUNING, "N", "The solver's Newton steps. Default: 200.")
     ] = None,
     max_members: Annotated[
         int | None, declare(_COMBINING, "N", "Use the best N members at most.")
     ] = None,
     top: Annotated[
-        int | None, declare(_COMBINING, "K", "top: how many of the best to average. Default: 5.")
+        int | None, declare(_TUNING, "K", "top: how many of the best to average. Default: 5.")
     ] = None,
     discount: Annotated[
-        float | None, declare(_COMBINING, "D", "In fitting, a time fold counts D times the next.")
+        float | None, declare(_TUNING, "D", "In fitting, a time fold counts D times the next.")
     ] = None,
     balance: BalanceOption = False,
     gap: Annotated[
-        int | None, declare(_COMBINING, "G", "Time folds to skip before each held-out one.")
+        int | None, declare(_TUNING, "G", "Time folds to skip before each held-out one.")
     ] = None,
     metric: Annotated[
-        str | None, declare(_SCORES, "NAME", "Scores members: roc_auc, tss, rmse, r_squared, ...")
+        str | None,
+        declare(_COMBINING, "NAME", "Scores members: roc_auc, tss, rmse, r_squared, ..."),
     ] = None,
     min_score: Annotated[
         float | None, declare(_SCORES, "S", "Remove members that score worse.")
@@ -131,7 +131,7 @@ def _scoring(
 def _with_loss(
     reading: TrainingOptions,
     loss: Annotated[
-        LossName | None, declare(_COMBINING, "LOSS", "For numbers: squared (default) or absolute.")
+        LossName | None, declare(_TUNING, "LOSS", "For numbers: squared (default) or absolute.")
     ] = None,
 ) -> InputOptions:
     return replace(reading, loss=loss)

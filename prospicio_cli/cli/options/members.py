@@ -4,35 +4,36 @@ from pathlib import Path
 from typing import Annotated
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.shared import declare
+from prospicio_cli.cli.options.shared import Seldom, declare
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.oof import DEFAULT_WORK, Execution, Executor, NewData, parse_seconds
 
 _MEMBERS = "Fitting members"
+_TASKS = Seldom("Running tasks")
 NEW_DATA = "New data"
 
 
 def _execution(
     models: Annotated[Path | None, declare(_MEMBERS, "FILE", "The members, in TOML.")] = None,
     work: Annotated[
-        Path | None, declare(_MEMBERS, "DIR", f"Keeps finished tasks. Default: {DEFAULT_WORK}.")
+        Path | None, declare(_TASKS, "DIR", f"Keeps finished tasks. Default: {DEFAULT_WORK}.")
     ] = None,
-    fresh: Annotated[bool, declare(_MEMBERS, None, "Reuse no finished task.", "--fresh")] = False,
+    fresh: Annotated[bool, declare(_TASKS, None, "Reuse no finished task.", "--fresh")] = False,
     executor: Annotated[
         Executor | None, declare(_MEMBERS, "WHERE", "local (default), or slurm for job arrays.")
     ] = None,
     sbatch: Annotated[
-        list[str] | None, declare(_MEMBERS, "OPTIONS", 'For every array, such as "--mem=8G".')
+        list[str] | None, declare(_TASKS, "OPTIONS", 'For every array, such as "--mem=8G".')
     ] = None,
     no_wait: Annotated[
-        bool, declare(_MEMBERS, None, "Submit and return; run it again to collect.", "--no-wait")
+        bool, declare(_TASKS, None, "Submit and return; run it again to collect.", "--no-wait")
     ] = False,
     time_limit: Annotated[
-        str | None, declare(_MEMBERS, "TIME", "For one task: seconds, or 20m, 2h, 1d.")
+        str | None, declare(_TASKS, "TIME", "For one task: seconds, or 20m, 2h, 1d.")
     ] = None,
     retries: Annotated[
         int | None,
-        declare(_MEMBERS, "N", "More tries for a failed task. Default: 0.", min=0, max=100),
+        declare(_TASKS, "N", "More tries for a failed task. Default: 0.", min=0, max=100),
     ] = None,
 ) -> Execution:
     try:

@@ -6,32 +6,39 @@ from typing import Annotated, Any
 import typer
 
 from prospicio_cli.cli.options.groups import From
-from prospicio_cli.cli.options.shared import SpellingOptions, commas, declare, once_each, pairs
+from prospicio_cli.cli.options.shared import (
+    Seldom,
+    SpellingOptions,
+    commas,
+    declare,
+    once_each,
+    pairs,
+)
 from prospicio_cli.settings.reading import InputOptions, Layout, Missing, ResponseName
 
-COLUMNS = "Columns"
-ROWS = "Rows and members"
-TARGETS = "Targets and folds"
+INPUT = "Input"
+COLUMNS = Seldom("Columns")
+TARGETS = Seldom("Targets and folds")
 
 DataArgument = Annotated[
     str, typer.Argument(metavar="DATA", help="A table, such as CSV, Parquet or xlsx; - for stdin.")
 ]
-UseOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Only these members. Repeatable.")]
-DropOption = Annotated[list[str] | None, declare(ROWS, "GLOB", "Not these members. Repeatable.")]
+UseOption = Annotated[list[str] | None, declare(INPUT, "GLOB", "Only these members. Repeatable.")]
+DropOption = Annotated[list[str] | None, declare(INPUT, "GLOB", "Not these members. Repeatable.")]
 PositiveOption = Annotated[
     str | None, declare(TARGETS, "LABEL", "The predicted class, if not 1, true or yes.")
 ]
 PowerOption = Annotated[float | None, declare(TARGETS, "P", "Of a tweedie response, from 1 to 2.")]
-FoldsOption = Annotated[str | None, declare(TARGETS, "FILE", "A table that holds the folds.")]
+FoldsOption = Annotated[str | None, declare(INPUT, "FILE", "A table that holds the folds.")]
 CellsOption = Annotated[
-    str | None, declare(ROWS, "FILE|auto", "The (response, fold) cells that count.")
+    str | None, declare(TARGETS, "FILE|auto", "The (response, fold) cells that count.")
 ]
 CovariatesOption = Annotated[
     str | None,
-    declare(COLUMNS, "FILE", "A table that holds hstack's covariates, if PRED does not."),
+    declare(INPUT, "FILE", "A table that holds hstack's covariates, if PRED does not."),
 ]
 IdOption = Annotated[
-    list[str] | None, declare(COLUMNS, "COL", "The row id. Repeat for a compound id.", "--id")
+    list[str] | None, declare(INPUT, "COL", "The row id. Repeat for a compound id.", "--id")
 ]
 
 
@@ -41,7 +48,7 @@ def no_group_flag(heading: str) -> Any:
 
 def _roles(
     id_columns: IdOption = None,
-    target: Annotated[list[str] | None, declare(TARGETS, "COL", "A response. Repeatable.")] = None,
+    target: Annotated[list[str] | None, declare(INPUT, "COL", "A response. Repeatable.")] = None,
     row_weight: Annotated[
         str | None, declare(TARGETS, "COL", "How much each row matters, in any unit.")
     ] = None,
@@ -97,7 +104,7 @@ def _reading(
     ] = None,
     by: Annotated[
         str | None,
-        declare(COLUMNS, "COL", "Take each value on its own; 'variable' for each response."),
+        declare(INPUT, "COL", "Take each value on its own; 'variable' for each response."),
     ] = None,
     class_prefix: Annotated[
         str | None, declare(COLUMNS, "TEXT", "What precedes the label in class columns.")
@@ -108,21 +115,21 @@ def _reading(
     response: Annotated[
         ResponseName | None,
         declare(
-            COLUMNS,
+            INPUT,
             "KIND",
             "What is predicted: binary, continuous, abundance, ordinal, count, gamma, "
             "tweedie, multiclass or quantile.",
         ),
     ] = None,
-    lpd: Annotated[bool, declare(COLUMNS, None, "The values are log densities.", "--lpd")] = False,
+    lpd: Annotated[bool, declare(INPUT, None, "The values are log densities.", "--lpd")] = False,
     use: UseOption = None,
     drop: DropOption = None,
     where: Annotated[
-        list[str] | None, declare(ROWS, "COL=V1,V2", "Only these rows, in each file that has COL.")
+        list[str] | None, declare(INPUT, "COL=V1,V2", "Only these rows, in each file that has COL.")
     ] = None,
     missing: Annotated[
         Missing | None,
-        declare(ROWS, "RULE", "For gaps: drop-rows, drop-members, or rescale (a hub's default)."),
+        declare(INPUT, "RULE", "For gaps: drop-rows, drop-members, or rescale (a hub's default)."),
     ] = None,
     *,
     spelling: SpellingOptions,
@@ -165,9 +172,7 @@ CovariateReadingOptions = Annotated[InputOptions, From(_with_covariates)]
 
 def _training(
     reading: ReadingOptions,
-    truth: Annotated[
-        str | None, declare(TARGETS, "FILE", "A table that holds the targets.")
-    ] = None,
+    truth: Annotated[str | None, declare(INPUT, "FILE", "A table that holds the targets.")] = None,
     positive: PositiveOption = None,
     power: PowerOption = None,
     folds: FoldsOption = None,

@@ -11,7 +11,14 @@ from prospicio_cli.report.shared.messages import StderrJournal
 from prospicio_cli.settings.reading import Spelling
 from prospicio_cli.settings.run import Run
 
-_TEXT = "Text files"
+
+class Seldom(str):
+    """A heading whose options `--help` only names, and `--help-all` explains."""
+
+    __slots__ = ()
+
+
+_TEXT = Seldom("Text files")
 
 
 def declare(heading: str | None, metavar: str | None, text: str, *names: str, **limits: Any) -> Any:

@@ -81,4 +81,6 @@ def _calibration(content: Content, evidence: Evidence, calibration: Calibration)
     yield paragraph(
         f"On {evidence.rows}. " + words.format(best=f"its best member, {evidence.best!r}")
     )
-    yield picture(title, lambda figure: draw_calibration(figure, calibration, evidence.outputs))
+    yield picture(
+        title, lambda figure: draw_calibration(figure, calibration, evidence.outputs, evidence.best)
+    )

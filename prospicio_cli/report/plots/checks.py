@@ -20,7 +20,7 @@ _AXES = {
     "reliability": ("Predicted probability", "Observed share"),
     "coverage": ("Quantile level", "Share of outcomes below the quantile"),
     "residuals": ("Prediction", "Outcome less prediction"),
-    "gains": ("Log density of the best member", "Ensemble's log density less that"),
+    "gains": ("Log density of the best member, {best}", "Ensemble's log density less that"),
 }
 
 
@@ -65,7 +65,9 @@ def _draw_grid(
     axes.spines[:].set_visible(False)
 
 
-def draw_calibration(figure: Figure, calibration: Calibration, outputs: Sequence[str]) -> None:
+def draw_calibration(
+    figure: Figure, calibration: Calibration, outputs: Sequence[str], best: str
+) -> None:
     of_shares = calibration.points is None
     figure.set_size_inches((6.2 if len(calibration.curves) > 1 else 4.8) if of_shares else 7, 4)
     axes = figure.subplots()
@@ -88,7 +90,7 @@ def draw_calibration(figure: Figure, calibration: Calibration, outputs: Sequence
         names = labels([outputs[output] for output in calibration.curves], 18)
         figure.legend([handle.lines[0] for handle in handles], names, loc="outside right upper")
     xlabel, ylabel = _AXES[calibration.kind]
-    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.set(xlabel=xlabel.format(best=labels([best])[0]), ylabel=ylabel)
     axes.grid()
 
 

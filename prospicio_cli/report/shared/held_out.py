@@ -1,5 +1,7 @@
 """What the terminal and the page both say of the held-out rows."""
 
+import math
+
 from prospicio_cli.ensemble.model.comparison import (
     CONSTANT,
     ENSEMBLE,
@@ -23,6 +25,7 @@ from prospicio_cli.report.shared import text
 from prospicio_cli.stats.comparison.differences import CONFIDENCE
 
 MOST_MEMBERS_SHOWN = 25
+MOST_GROUPS_IN_FULL = 6  # More are summarised, a line to each.
 _NAMES = {
     MEDIAN: "median of those present",
     MEAN: "plain mean",
@@ -114,6 +117,19 @@ def coverage_words(found: Coverage | None, rows: str) -> list[str]:
         f"Coverage: the ensemble's {100 * found.level:g}% {what} held the truth in "
         f"{found.covered:.1%} of {rows}, at a mean {size} of {text.rounded(found.size)}."
     ]
+
+
+def best_member_words(found: Comparison | None) -> list[str]:
+    if found is None or not found.members:
+        return []
+    best = found.members[name := found.closest_first[0]]
+    said, gap = f"The best member is {name!r}.", best.difference
+    if gap.value == 0 or not math.isfinite(gap.value):
+        return [said]
+    rows = " on the rows that it predicts" * bool(best.rows)
+    error = f" (standard error {text.rounded(gap.se)})" * math.isfinite(gap.se)
+    side = "lower" if gap.value < 0 else "higher"
+    return [f"{said} The ensemble's loss{rows} is {side} by {text.rounded(abs(gap.value))}{error}."]
 
 
 def limit_words(found: Comparison | None) -> list[str]:

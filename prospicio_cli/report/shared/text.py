@@ -73,9 +73,11 @@ def rounded(value: float | None) -> str:
     return number(None if value is None else float(f"{value:.3g}"))
 
 
-def share(weight: float) -> str:
+def share(weight: float, decimals: int = 4) -> str:
     """A small weight never looks like the exact zero of an unused member."""
-    return "0" if weight == 0 else f"{weight:.4f}" if abs(weight) >= 1e-4 else f"{weight:.1e}"
+    if weight == 0:
+        return "0"
+    return f"{weight:.{decimals}f}" if abs(weight) >= 10**-decimals else f"{weight:.1e}"
 
 
 def bar(weight: float) -> str:

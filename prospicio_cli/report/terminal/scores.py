@@ -10,9 +10,10 @@ from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.names import KEPT
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
-from prospicio_cli.report.shared.held_out import coverage_words
+from prospicio_cli.report.shared.held_out import MOST_GROUPS_IN_FULL, coverage_words
 from prospicio_cli.report.shared.wording import WHOSE_ROWS
 from prospicio_cli.report.terminal.summary import coverage_summary
+from prospicio_cli.stats.scores.metrics import Metric
 
 _MOST_SHOWN = 50
 _COLUMNS = ("member", "metric", "value", "rows", "difference", "se")
@@ -57,7 +58,14 @@ def score_summary(found: Leaderboard) -> dict[str, Any]:
 
 
 def score_text(found: Leaderboard) -> str:
-    blocks = [_board(board, found.by) for board in found.boards]
+    if found.by and len({board.label for board in found.boards}) > MOST_GROUPS_IN_FULL:
+        by_metric: dict[str, list[Board]] = {}
+        for board in found.boards:
+            by_metric.setdefault(board.metric.name, []).append(board)
+        blocks = [_groups(boards, found.by.removeprefix(KEPT)) for boards in by_metric.values()]
+        blocks.append(text.wrapped("-o FILE writes every member's score in every group."))
+    else:
+        blocks = [_board(board, found.by) for board in found.boards]
     notes = [
         *coverage_words(found.coverage, "these rows"),
         *[WHOSE_ROWS[found.were_fitted]] * found.has_fit,
@@ -65,10 +73,29 @@ def score_text(found: Leaderboard) -> str:
     return "\n\n".join([*blocks, *map(text.wrapped, notes)])
 
 
+def _which_way(metric: Metric) -> str:
+    ways = {1: "higher is better", -1: "lower is better", 0: f"best at {metric.ideal:g}"}
+    return ways[metric.direction]
+
+
+def _groups(boards: list[Board], by: str) -> str:
+    """One metric, with a line for each group: its baseline, and the best of the other members."""
+    metric, lines = boards[0].metric, []
+    header = [by, "rows", "baseline", metric.name, "best other", "minus baseline", "se"]
+    for board in boards:
+        base = next((one for one in board.scores if one.member == board.baseline), None)
+        other = next((one for one in board.scores if one is not base), None)
+        line = [board.label or "", f"{max(one.rows for one in board.scores):,}"]
+        line += [base.member, text.number(base.value)] if base else ["", ""]
+        if other and not np.isnan(other.value):
+            line += [other.member, *map(text.rounded, (other.difference, other.se))]
+        lines.append(line + [""] * (len(header) - len(line)))
+    heading = text.one_line(f"{metric.name} for each {by} ({_which_way(metric)}):")
+    return f"{text.wrapped(heading)}\n{text.table(header, lines, left=(0, 2, 4))}"
+
+
 def _board(board: Board, by: str | None) -> str:
-    better = {1: "higher is better", -1: "lower is better", 0: f"best at {board.metric.ideal:g}"}[
-        board.metric.direction
-    ]
+    better = _which_way(board.metric)
     sizes = {one.rows for one in board.scores}
     rows = counted(max(sizes), "row") if len(sizes) == 1 else "the rows that each predicts"
     where = f" with {by.removeprefix(KEPT)} = {board.label}" if by else ""

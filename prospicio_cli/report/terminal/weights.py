@@ -11,7 +11,13 @@ from prospicio_cli.errors import counted
 from prospicio_cli.files.tables.arrow import from_numpy, from_texts
 from prospicio_cli.files.tables.writer import Columns
 from prospicio_cli.report.shared import text
-from prospicio_cli.report.shared.held_out import held_out_heading, held_out_losses, limit_words
+from prospicio_cli.report.shared.held_out import (
+    MOST_GROUPS_IN_FULL,
+    best_member_words,
+    held_out_heading,
+    held_out_losses,
+    limit_words,
+)
 from prospicio_cli.report.shared.wording import (
     NO_HELD_OUT_LOSS,
     balance_words,
@@ -24,11 +30,13 @@ from prospicio_cli.report.shared.wording import (
     near_duplicate_notes,
     ranked,
     weight_interval,
+    weight_name,
     weights_notes,
 )
 
 INTERVAL = 0.9
 _MOST_UNUSED_SHOWN = 10
+_MOST_IN_A_LINE = 3
 
 
 def weights_text(fit: FitRecord, level: float = INTERVAL) -> str:
@@ -36,6 +44,8 @@ def weights_text(fit: FitRecord, level: float = INTERVAL) -> str:
 
 
 def members_text(fit: FitRecord, level: float = INTERVAL) -> str:
+    if len(fit.groups) > MOST_GROUPS_IN_FULL:
+        return _groups(fit)
     blocks = [
         f"{text.one_line(f'{group_title(fit)} = {label}')}\n{_members(fit, result, level)}\n"
         f"Loss {text.number(result.loss)} on {counted(result.rows_used, 'fitted row')}"
@@ -43,6 +53,32 @@ def members_text(fit: FitRecord, level: float = INTERVAL) -> str:
         for label, result in fit.groups.items()
     ] or [_members(fit, fit.overall, level)]
     return "\n\n".join(blocks)
+
+
+def _groups(fit: FitRecord) -> str:
+    name = weight_name(fit)
+    header = [group_title(fit), "rows", "fitted loss", "held out", f"largest {name}s"]
+    rows = [
+        [
+            label,
+            f"{result.rows_used:,}",
+            text.number(result.loss),
+            text.number(result.held_out.ensemble if result.held_out else None),
+            _heaviest(result),
+        ]
+        for label, result in fit.groups.items()
+    ]
+    note = f"{counted(len(rows), 'group')}. `prospicio weights FIT -o FILE` lists every {name}."
+    return f"{text.table(header, rows, left=(0, 4))}\n{text.wrapped(note)}"
+
+
+def _heaviest(result: Result) -> str:
+    used = [
+        f"{member.name} {text.share(member.weight, 2)}"
+        for member in ranked(result)
+        if member.weight
+    ]
+    return ", ".join(used[:_MOST_IN_A_LINE] + ["..."] * (len(used) > _MOST_IN_A_LINE))
 
 
 def _members(fit: FitRecord, result: Result, level: float) -> str:
@@ -80,8 +116,9 @@ def _losses(fit: FitRecord) -> list[str]:
 def held_out_text(fit: FitRecord) -> str:
     header, *rows = held_out_losses(fit.overall)
     table = text.table(header, [[f"  {who}", *figures] for who, *figures in rows])
-    cost = map(text.wrapped, limit_words(fit.overall.comparison))
-    return "\n".join([text.wrapped(held_out_heading(fit)), table, *cost])
+    found = fit.overall.comparison
+    notes = map(text.wrapped, [*best_member_words(found), *limit_words(found)])
+    return "\n".join([text.wrapped(held_out_heading(fit)), table, *notes])
 
 
 def weights_columns(fit: FitRecord, level: float = INTERVAL) -> Columns:

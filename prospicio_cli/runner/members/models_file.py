@@ -53,6 +53,24 @@ class _Entry(BaseModel):
     retries: int | None = Field(None, ge=0, le=100)
 
 
+_TAKES = {
+    "estimator": 'a name in quotes, such as "sklearn.linear_model.Ridge"',
+    "params": "a table, such as { alpha = 1.0 }",
+    "text": '"category" or "string"',
+    "joint": "true or false",
+    "command": 'a list of arguments, such as ["Rscript", "glm.R", "{train}", ...]',
+    "format": '"csv" or "parquet"',
+    "features": 'a list of columns, such as ["age", "power"]',
+    "bag": "a whole number from 1 to 10,000",
+    "weighted": "true or false",
+    "threads": "a whole number from 1 to 1,024",
+    "depends": 'a list of files, such as ["helpers.R"]',
+    "sbatch": 'options as a shell would take them, such as "--mem=8G"',
+    "time_limit": 'a time such as 90 (seconds), "20m", "2h" or "1d"',
+    "retries": "a whole number from 0 to 100",
+}
+
+
 def read_models(path: Path, use: Sequence[str] = (), drop: Sequence[str] = ()) -> list[Member]:
     """The members that `use` and `drop` pick, in the file's order."""
     tables, folder = _tables(path), path.absolute().parent
@@ -69,7 +87,7 @@ def read_models(path: Path, use: Sequence[str] = (), drop: Sequence[str] = ()) -
             entry = _Entry.model_validate(tables[name])
             own = [*_name_faults(name, tables), *_faults(entry, folder)]
         except ValidationError as error:
-            own = [_described(detail) for detail in error.errors()]
+            own = list(dict.fromkeys(map(_described, error.errors())))
         faults += [(name, fault) for fault in own]
         if not own:
             members.append(_member(name, entry, folder, sources() if entry.command else {}))
@@ -108,9 +126,7 @@ def _described(detail: Any) -> str:
     key = detail["loc"][0]
     if detail["type"] == "extra_forbidden":
         return f"the key {key!r} is unknown; the keys are {', '.join(_Entry.model_fields)}"
-    if key == "command" and isinstance(detail["input"], str):
-        return 'command is a list of arguments, such as ["Rscript", "glm.R", "{train}", ...]'
-    return f"{key}: {detail['msg'].removeprefix('Value error, ')}"
+    return f"{key} must be {_TAKES[key]}"
 
 
 def _name_faults(name: str, names: Collection[str]) -> Iterator[str]:
