@@ -45,7 +45,11 @@ def blocks(text, kind):
 
 @pytest.mark.stan
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(PAGES[p], "sh")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if blocks(PAGES[p], "sh") and not blocks(PAGES[p], "console")],
+    ids=lambda p: p.name,
+)
 def test_the_commands_shown_run(shell, page):
     shell("\n".join(blocks(PAGES[page], "sh")))
 
@@ -58,11 +62,28 @@ def test_the_python_shown_runs(shell, tmp_path, page):
     shell("python -W error shown.py")
 
 
-def test_the_transcript_in_the_readme_is_real(shell):
-    (transcript,) = blocks(PAGES[ROOT / "README.md"], "console")
-    command, expected = transcript.removeprefix("$ ").split("\n", 1)
-    # The optimality gap is rounding error, which differs between processors.
-    assert re.sub(r"than \S+", "", shell(command).stdout) == re.sub(r"than \S+", "", expected)
+def assert_shows(shown, printed):
+    """`...` stands for any text. Numbers may differ a little, as libraries and processors do."""
+    number = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+    parts = (re.split(number, " ".join(part.split())) for part in shown.split("..."))
+    pattern = ".*?".join(f"({number})".join(map(re.escape, part)) for part in parts)
+    found = re.fullmatch(pattern, " ".join(printed.split()))
+    assert found, printed
+    expected = [float(one) for one in re.findall(number, shown)]
+    assert list(map(float, found.groups())) == pytest.approx(expected, rel=0.02), printed
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(PAGES[p], "console")], ids=lambda p: p.name
+)
+def test_the_transcripts_are_real(shell, page):
+    for kind, block in re.findall(r"^```(sh|console)\n(.*?)^```", PAGES[page], re.S | re.M):
+        if kind == "sh":
+            shell(block)
+            continue
+        for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.M)[1:]:
+            command, shown = step.split("\n", 1)
+            assert_shows(shown, shell(command).stdout)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
