@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import HEADER
 
-BESIDE_PEERS = ("stack", "hstack", "oof", "loo", "hub")
+BESIDE_PEERS = ("stack", "hstack", "oof", "loo", "hub", "release")
 WITH_OWN_TABLE = ("scaling", "methods", "accuracy", "claims")
 
 if __name__ == "__main__":  # Worker processes may import this file.

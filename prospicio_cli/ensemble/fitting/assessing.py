@@ -10,7 +10,7 @@ from prospicio_cli.ensemble.fitting.held_out import Referee, hold_out, weights_u
 from prospicio_cli.ensemble.model.assessment import Assessment
 from prospicio_cli.ensemble.model.balance import has_balance, totals_of
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
-from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
+from prospicio_cli.ensemble.model.losses import fitted_losses
 from prospicio_cli.ensemble.model.method import Fitted, uses_scores
 from prospicio_cli.ensemble.model.verdicts import RIVALS, UNLIMITED
 from prospicio_cli.errors import InputError, counted, figure
@@ -38,7 +38,7 @@ def fit_and_assess(
     held_out, by_time = HeldOutRows.blank(data, rivals) if splits else None, {}
     for known, batch in _batches(fitter, splits):
         fits = known.fit([side for _, side in batch])
-        own_losses = member_losses(known.data, [side.admitted for _, side in batch])
+        own_losses = known.member_losses([side for _, side in batch])
         for (split, side), fit, own in zip(batch, fits, own_losses, strict=True):
             if split is None:
                 fitted, member_loss = fit, own

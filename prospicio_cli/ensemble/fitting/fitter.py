@@ -10,12 +10,13 @@ import numpy as np
 from prospicio_cli.ensemble.fitting.recipe import Recipe
 from prospicio_cli.ensemble.model.balance import balanced, totals_of
 from prospicio_cli.ensemble.model.combiner import Combiner
-from prospicio_cli.ensemble.model.losses import fitted_losses
+from prospicio_cli.ensemble.model.losses import fitted_losses, member_losses
 from prospicio_cli.ensemble.model.method import Fitted, Problem, known_members, uses_scores
 from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.naming import option
 from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.base.block_memory import BlockMemory
 from prospicio_cli.stats.base.thinning import thinned_rows
 from prospicio_cli.stats.folds.folds import Split
 from prospicio_cli.stats.scores.cells import Cells, FittingRows
@@ -33,6 +34,7 @@ class Fitter:
         self._scorer = recipe.training.scorer(subset, cells, recipe.metric)
         self._latest: Problem | None = None
         self._memory: dict[object, Any] = {}
+        self._losses = BlockMemory()
         if self.data.absent is not None and not recipe.method.can_rescale:
             raise InputError(
                 f"A fit by {recipe.method.name} cannot share out the weight of absent members.",
@@ -47,9 +49,15 @@ class Fitter:
             known = copy(self)
             known._scorer, known._latest = self._scorer.as_known_at(split.test), None
             known.cells, known.data = known._scorer.cells, known._scorer.cells.data
+            known._losses = BlockMemory()
         return known, known.cells.side(
             split.train, split.test if self.cells.folds.ordered else None
         )
+
+    def member_losses(self, sides: Sequence[FittingRows]) -> Floats:
+        """Each member's own mean loss, (n_sides, n_members)."""
+        memory = self._losses if self.cells.folds.ordered else None
+        return member_losses(self.data, [side.admitted for side in sides], memory)
 
     def scores(self, side: FittingRows) -> Floats | None:
         """Many metrics sort, so scores are worked out only if something asks for them."""

@@ -1,4 +1,4 @@
-"""The posterior of constant weights under a Dirichlet prior, sampled in Stan."""
+"""The posterior of constant weights under a Dirichlet prior."""
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from prospicio_cli.settings.stan import Sampling
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.losses import relative_densities
 from prospicio_cli.stats.draws.dirichlet_approximation import approximate_log_weights
+from prospicio_cli.stats.draws.dirichlet_importance import importance_draws
+from prospicio_cli.stats.draws.psis import HIGHEST_K, resample
+
+_DRAWS = 4000
+_FEWEST_ROWS = 200  # With fewer, the likelihood is far from quadratic, and NUTS is quick.
 
 
 class Bayes(DensityMethod):
@@ -22,6 +27,15 @@ class Bayes(DensityMethod):
             return np.ones(1)
         densities, context = relative_densities(lpd)[0], problem.context
         concentration = problem.options.concentration or 1.0
+        if n_rows >= _FEWEST_ROWS:
+            random = np.random.default_rng(context.seed)
+            proposed, log_ratios = importance_draws(
+                densities, counts, concentration, _DRAWS, random
+            )
+            if log_ratios.size > _DRAWS // 4:
+                chosen, pareto_k, ess = resample(log_ratios, _DRAWS, random)
+                if pareto_k <= HIGHEST_K and ess > _DRAWS // 4:
+                    return proposed[:, chosen]
         centre, root = approximate_log_weights(densities, counts, concentration)
         data = {
             "N": n_rows,

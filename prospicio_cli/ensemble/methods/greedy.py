@@ -1,6 +1,7 @@
 """Forward selection with replacement (Caruana et al. 2004), on any metric."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +10,16 @@ from prospicio_cli.ensemble.model.combiner import Mixture
 from prospicio_cli.ensemble.model.method import Fitted, Problem
 from prospicio_cli.errors import InputError
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Counts, Floats
+from prospicio_cli.stats.arrays import Counts, Floats, Ints
 from prospicio_cli.stats.base.losses import relative_densities
 from prospicio_cli.stats.parallel import ordered_map, slices
+from prospicio_cli.stats.scores.auc_forecast import AucForecast
 from prospicio_cli.stats.scores.metrics import mean_of_defined
+from prospicio_cli.stats.scores.thresholds import has_both_classes
 
 ROUNDS = 50
+_SCREENED_FROM = 20_000  # Rows. With fewer, sorting them for every member is quick.
+_SHORTLIST = 2
 
 
 class Greedy(BaggableMethod):
@@ -23,7 +28,8 @@ class Greedy(BaggableMethod):
     ranks_members = True
 
     def fit_counts(self, problem: Problem, samples: Sequence[Counts]) -> list[Fitted]:
-        return [Fitted(combiner=Mixture(problem.named(_select(problem, one)))) for one in samples]
+        found = ordered_map(partial(_select, problem), list(samples))
+        return [Fitted(combiner=Mixture(problem.named(weights))) for weights in found]
 
 
 def _select(problem: Problem, mask: Counts) -> Floats:
@@ -46,21 +52,38 @@ def _select(problem: Problem, mask: Counts) -> Floats:
     step = max(200_000 // sum(running.size for _, running, _, _ in parts), 1)
     picks = np.zeros(len(members))
 
-    def merit_of(some: slice) -> Floats:
+    def scores_of(some: Ints) -> Floats:
         scores = []
         for values, running, truth, weights in parts:
-            blends = (running + values[:, some]) / (picks.sum() + 1)
+            blends = values.take(some, axis=1)
+            blends += running
+            blends /= picks.sum() + 1
             with np.errstate(divide="ignore"):
                 scores.append(
                     metric(
                         np.log(blends) if data.response.is_log_density else blends, truth, weights
                     )
                 )
-        return metric.direction * mean_of_defined(np.array(scores), axis=0)
+        return np.array(scores)
 
-    best, kept = -np.inf, picks
+    is_screened = (
+        metric.name == "roc_auc"
+        and data.response.is_binary
+        and all(
+            truth.size >= _SCREENED_FROM and has_both_classes(truth, weights)
+            for _, _, truth, weights in parts
+        )
+    )
+    forecasts = [AucForecast(values[0], *rest) for values, _, *rest in parts] if is_screened else []
+    scores = np.empty((len(parts), len(members)))
+
+    best, kept, pick = -np.inf, picks, 0
     for _ in range(problem.options.rounds or ROUNDS):
-        merit = np.concatenate(list(ordered_map(merit_of, slices(len(members), step))))
+        tried = _shortlist(forecasts, picks, scores[:, pick])
+        pieces = [tried[some] for some in slices(tried.size, step)]
+        scores = np.full(scores.shape, np.nan)
+        scores[:, tried] = np.hstack(list(ordered_map(scores_of, pieces)))
+        merit = metric.direction * mean_of_defined(scores, axis=0)
         if np.isnan(merit).all():
             raise InputError(
                 f"The metric {metric.name} is not defined on the rows that greedy selects on.",
@@ -75,3 +98,21 @@ def _select(problem: Problem, mask: Counts) -> Floats:
     weights = np.zeros(len(data.members))
     weights[members] = kept / kept.sum()
     return weights
+
+
+def _shortlist(forecasts: Sequence[AucForecast], picks: Floats, scores: Floats) -> Ints:
+    """The members worth measuring. A forecast is good for short steps, so the list shrinks.
+
+    scores: of the present blend, for each response.
+    """
+    n_picks, everyone = int(picks.sum()), np.arange(picks.size)
+    if not (forecasts and n_picks):
+        return everyone
+    each = [
+        one.gains(picks / n_picks, 1 / (n_picks + 1), auc)
+        for one, auc in zip(forecasts, scores, strict=True)
+    ]
+    if len(gains := [own for own in each if own is not None]) < len(each):
+        return everyone
+    size = max(picks.size // (2 * n_picks), _SHORTLIST)
+    return np.sort(np.argsort(-np.sum(gains, axis=0), kind="stable")[:size])

@@ -1,23 +1,37 @@
 """The losses of members and combiners on given rows."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from prospicio_cli.ensemble.model.assessment import Tally, total
 from prospicio_cli.ensemble.model.combiner import Combiner, MemberPredictions
 from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
+from prospicio_cli.stats.base.block_memory import BlockMemory
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
 
-def member_losses(data: Predictions, masks: Sequence[Bools]) -> Floats:
-    """Each member's own mean loss under each mask, shape (n_masks, n_members)."""
+def member_losses(
+    data: Predictions, masks: Sequence[Bools], memory: BlockMemory | None = None
+) -> Floats:
+    """Each member's own mean loss under each mask, shape (n_masks, n_members).
 
-    def sums(block: tuple[int, slice]) -> Floats:
+    memory: of earlier calls on the same data.
+    """
+
+    def recalled(block: tuple[int, slice]) -> Floats:
+        variable, rows = block
+        own = np.stack([mask[variable, rows] for mask in masks])
+        return (memory or BlockMemory()).recall(
+            (variable, rows.start), own, partial(sums, block, own)
+        )
+
+    def sums(block: tuple[int, slice], own: Bools) -> Floats:
         variable, rows = block
         losses = data.response.loss.pointwise(data.predicted(*block), data.truth[variable, rows])
-        counts = data.weigh(np.stack([mask[variable, rows] for mask in masks]), rows)
+        counts = data.weigh(own, rows)
         if np.isfinite(losses.max()):
             summed = counts @ losses.T
         else:  # An infinite loss on an entry that does not count must not become NaN.
@@ -25,7 +39,7 @@ def member_losses(data: Predictions, masks: Sequence[Bools]) -> Floats:
             summed[counts @ np.isinf(losses).T > 0] = np.inf
         return np.column_stack([counts.sum(axis=1), summed])
 
-    summed = sum(ordered_map(sums, _blocks(data)), np.zeros(1))
+    summed = sum(ordered_map(recalled, _blocks(data)), np.zeros(1))
     return summed[:, 1:] / summed[:, :1]
 
 

@@ -1,6 +1,6 @@
 """What may serve as the combiner in a trial."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol
@@ -13,7 +13,7 @@ from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
 from prospicio_cli.settings.validation import Setting
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.scores.cells import Cells
+from prospicio_cli.stats.scores.cells import Cells, FittingRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +48,29 @@ class MethodCandidate:
         """Listed cells are tied to the input's folds, so the study has applied them already."""
         return Fitter(self.recipe, subset, Cells(subset.data, auto=self.recipe.training.auto_cells))
 
-    def predict(self, trials: Sequence[Trial]) -> Iterator[Combined]:
+    def sides(self) -> Callable[[Trial], Iterator[tuple[Fitter, FittingRows, Subset]]]:
+        """Gives what each subset of a trial's checking sample may learn from.
+
+        Time folds of one sample get the same fitter, so that they share their work.
+        """
+
         @lru_cache(maxsize=1)
         def fitters(sample: Sample) -> dict[str | None, Fitter]:
             return {subset.label: self.fitter(subset) for subset in sample.subsets}
 
-        for trial in trials:
-            combined: Combined = {}
+        def of_trial(trial: Trial) -> Iterator[tuple[Fitter, FittingRows, Subset]]:
             sample, split = trial.turn or (trial.fitting, None)
             for new in trial.checking().subsets:
-                if (fitter := fitters(sample()).get(new.label)) is None:
-                    continue
-                fitter, side = fitter.before(split) if split else (fitter, fitter.cells.whole)
+                if fitter := fitters(sample()).get(new.label):
+                    fitter, side = fitter.before(split) if split else (fitter, fitter.cells.whole)
+                    yield fitter, side, new
+
+        return of_trial
+
+    def predict(self, trials: Sequence[Trial]) -> Iterator[Combined]:
+        for sides in map(self.sides(), trials):
+            combined: Combined = {}
+            for fitter, side, new in sides:
                 if side.admitted.any():
                     combiner = fitter.fit([side])[0].combiner
                     weights = weights_used(combiner, new.data, slice(None))

@@ -7,20 +7,21 @@ from operator import call
 
 import numpy as np
 
+from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.ensemble.fitting.held_out import Referee
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
-from prospicio_cli.ensemble.model.losses import member_losses, weighted_losses
+from prospicio_cli.ensemble.model.losses import weighted_losses
+from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.ensemble.validation.candidates import (
     Candidate,
     Combined,
     MethodCandidate,
-    paired_subsets,
 )
 from prospicio_cli.ensemble.validation.inner_trials import inner_trials
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
 from prospicio_cli.ensemble.validation.splitter import Splitter
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.scores.cells import varying_responses
+from prospicio_cli.stats.scores.cells import FittingRows, varying_responses
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,7 +48,7 @@ class Checker:
             for t in trials
         ]
         combined = zip(*(candidate.predict(trials) for candidate in self.candidates), strict=True)
-        return map(self._score, trials, combined)
+        return map(self._score, trials, map(self.base.sides(), trials), combined)
 
     def choose(
         self, samples: Sequence[tuple[str, Callable[[], Sample]]], advance: Callable[[float], None]
@@ -70,26 +71,30 @@ class Checker:
             advance(1 / len(distinct))
         return [int(sum((losses[key] for key in own), np.zeros(1)).argmin()) for own in keys]
 
-    def _score(self, trial: Trial, combined: Sequence[Combined]) -> Checked:
+    def _score(
+        self,
+        trial: Trial,
+        sides: Iterator[tuple[Fitter, FittingRows, Subset]],
+        combined: Sequence[Combined],
+    ) -> Checked:
         checking, training = trial.checking(), self.base.recipe.training
         shape, whole = (len(training.whole.data.variables), checking.rows.size), training.whole.data
         scored = HeldOutRows(
             np.full((shape[0] * whole.width, shape[1]), np.nan), np.zeros(shape, bool)
         )
         predictions, totals = np.repeat([scored.blend], len(combined), 0), np.zeros(len(combined))
-        for known, new in paired_subsets(trial.fitting(), checking):
+        for fitter, side, new in sides:
             if any(new.label not in one for one in combined):
                 continue
-            fitter, data = self.base.fitter(known), new.data
-            side, at = fitter.cells.whole, np.searchsorted(checking.rows, new.rows)
-            (own_losses,) = member_losses(known.data, [side.admitted])
-            referee = Referee(fitter, side, own_losses)
+            data, at = new.data, np.searchsorted(checking.rows, new.rows)
+            referee = Referee(fitter, side, fitter.member_losses([side])[0])
             blends = np.stack([one[new.label].blend for one in combined])
             shown = np.repeat(data.present & referee.knows[:, None], data.width, axis=0)
             predictions[:, new.outputs][..., at] = np.where(shown, blends, np.nan)
             scorable = referee.knows
             if training.auto_cells:
-                scorable = scorable & varying_responses(data) & varying_responses(known.data)
+                known = replace(fitter.data, present=side.seen)
+                scorable = scorable & varying_responses(data) & varying_responses(known)
             for variable in np.flatnonzero(scorable).tolist():
                 own, of_each = (
                     data.with_variable(variable),

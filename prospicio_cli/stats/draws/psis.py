@@ -135,3 +135,15 @@ def _fit_pareto(excess: Floats, lengths: Ints) -> tuple[Floats, Floats]:
     shape = best_shape(rate)
     pulled = (lengths * shape + _PRIOR_DRAWS * _PRIOR_SHAPE) / (lengths + _PRIOR_DRAWS)
     return pulled, shape / rate
+
+
+def resample(
+    log_ratios: Floats, n_draws: int, random: np.random.Generator
+) -> tuple[Ints, float, float]:
+    """Which proposals to keep as equal draws, with Pareto k and the effective number of them."""
+    (log_weights,), (pareto_k,) = smooth(log_ratios[None])
+    weights = np.exp(log_weights)
+    # Systematic resampling adds the least noise.
+    levels = (np.arange(n_draws) + random.random()) / n_draws
+    chosen = np.searchsorted(np.cumsum(weights), levels).clip(max=weights.size - 1)
+    return chosen, float(pareto_k), float(1 / (weights @ weights))

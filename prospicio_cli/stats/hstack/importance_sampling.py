@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prospicio_cli.stats.arrays import Floats
-from prospicio_cli.stats.draws.psis import smooth
+from prospicio_cli.stats.draws.psis import resample
 from prospicio_cli.stats.hstack.likelihood import Likelihood
 from prospicio_cli.stats.hstack.normal_approximation import Whitening
 from prospicio_cli.stats.hstack.prior import Prior
@@ -45,10 +45,5 @@ def importance_sample(
         some = slice(start, start + _DRAWS_AT_ONCE)
         log_ratios[some] += likelihood.totals(prior.coefficients(c[some]), rough=True)
         advance(len(c[some]) / n_draws)
-    (log_weights,), (pareto_k,) = smooth(log_ratios[None])
-    weights = np.exp(log_weights)
-    # Systematic resampling adds the least noise.
-    levels = (np.arange(n_draws) + random.random()) / n_draws
-    chosen = np.searchsorted(np.cumsum(weights), levels).clip(max=n_draws - 1)
-    ess = float(1 / (weights @ weights))
-    return Resampled(c=c[chosen], v=v[chosen], pareto_k=float(pareto_k), ess=ess)
+    chosen, pareto_k, ess = resample(log_ratios, n_draws, random)
+    return Resampled(c=c[chosen], v=v[chosen], pareto_k=pareto_k, ess=ess)

@@ -6,16 +6,20 @@ step, so that they share each pass over the data.
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
 from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
+from prospicio_cli.stats.base.losses import SquaredError
+from prospicio_cli.stats.parallel import ordered_map
 from prospicio_cli.stats.solvers.objective import Objective
 from prospicio_cli.stats.solvers.quadratic import minimise_on_simplex
 
 MAX_STEPS = 200
 # With more members than this, a step considers only those in use and the most promising others.
 _WORKING_SET = 48
+_SOLVED_APART = 200  # Members.
 # A slope this steep means that some row's blend is all but zero.
 _CLIFF = 1e3
 
@@ -66,26 +70,38 @@ def solve(objective: Objective, goals: Sequence[Goal], max_steps: int) -> list[S
 
 def _run(objective: Objective, goals: Sequence[Goal], max_steps: int) -> list[Solution]:
     searches = [_search(objective, goal, max_steps) for goal in goals]
-    wanted = {index: next(search) for index, search in enumerate(searches)}
+
+    def advance(turn: tuple[int, Solution | None]) -> Floats | Solution:
+        index, point = turn
+        try:
+            return next(searches[index]) if point is None else searches[index].send(point)
+        except StopIteration as finished:
+            return cast(Solution, finished.value)
+
+    # With many members the time goes into each search's own systems, and not into the passes.
+    each = ordered_map if objective.members.size > _SOLVED_APART else map
+    turns: dict[int, Solution | None] = dict.fromkeys(range(len(goals)))
     solutions: dict[int, Solution] = {}
-    while wanted:
+    while True:
+        answers = dict(zip(turns, each(advance, list(turns.items())), strict=True))
+        solutions |= {index: one for index, one in answers.items() if isinstance(one, Solution)}
+        wanted = {index: one for index, one in answers.items() if not isinstance(one, Solution)}
+        if not wanted:
+            return [solutions[index] for index in range(len(goals))]
         masks = [goals[index].mask for index in wanted]
-        losses, gradients = objective.evaluate(np.stack(list(wanted.values())), masks)
-        for (index, weights), loss, gradient in zip(
-            list(wanted.items()), losses, gradients, strict=True
-        ):
-            if (pull := goals[index].pull) is not None:
-                loss += pull[0] @ np.square(weights - pull[1])
-                gradient += 2 * pull[0] * (weights - pull[1])
-            slopes = gradient - gradient @ weights
-            gap = max(0.0, -float(slopes[_allowed(goals[index], weights.size)].min()))
-            try:
-                point = Solution(weights=weights, loss=float(loss), slopes=slopes, gap=gap)
-                wanted[index] = searches[index].send(point)
-            except StopIteration as finished:
-                solutions[index] = finished.value
-                del wanted[index]
-    return [solutions[index] for index in range(len(goals))]
+        found = zip(
+            wanted, *objective.evaluate(np.stack(list(wanted.values())), masks), strict=True
+        )
+        turns = {index: _point(goals[index], wanted[index], *rest) for index, *rest in found}
+
+
+def _point(goal: Goal, weights: Floats, loss: float, gradient: Floats) -> Solution:
+    if (pull := goal.pull) is not None:
+        loss += float(pull[0] @ np.square(weights - pull[1]))
+        gradient += 2 * pull[0] * (weights - pull[1])
+    slopes = gradient - gradient @ weights
+    gap = max(0.0, -float(slopes[_allowed(goal, weights.size)].min()))
+    return Solution(weights=weights, loss=float(loss), slopes=slopes, gap=gap)
 
 
 def _allowed(goal: Goal, n_members: int) -> Bools:
@@ -129,9 +145,9 @@ def _first_point(objective: Objective, goal: Goal) -> _Search:
     weights = allowed * (start.weights if start else 1.0)
     if start and start.curvature and weights.any() and goal.banned is not None:
         # The optimum with every member already predicts the one without this member.
-        weights = 0.01 * weights / weights.sum() + 0.99 * _newton_target(
-            start.curvature, goal, start
-        )
+        kept = 0.01 * (not isinstance(objective.loss, SquaredError))  # For it, that is exact.
+        target = _newton_target(start.curvature, goal, start)
+        weights = kept * weights / weights.sum() + (1 - kept) * target
     weights = weights if weights.any() else _equal_on(_steepest(goal.start, allowed), allowed.size)
     point = yield weights / weights.sum()
     if goal.start is None and allowed.sum() > _WORKING_SET:
@@ -186,7 +202,9 @@ def _newton_target(model: Curvature, goal: Goal, point: Solution) -> Floats:
     slopes = point.slopes[model.columns] + model.hessian @ (centre - weights)
     target = np.zeros_like(point.weights)
     target[columns] = minimise_on_simplex(
-        model.hessian[np.ix_(kept, kept)], slopes[kept], centre[kept]
+        model.hessian if kept.all() else model.hessian[kept].compress(kept, axis=1),
+        slopes[kept],
+        centre[kept],
     )
     return target
 
@@ -215,7 +233,9 @@ def _updated(model: Curvature, before: Solution, after: Solution) -> Curvature:
     step = (after.weights - before.weights)[model.columns]
     seen = (after.slopes - before.slopes)[model.columns]
     expected = model.hessian @ step
-    if min(seen @ step, expected @ step) <= 0:
+    if min(seen @ step, expected @ step) <= 0 or np.isclose(
+        seen @ step / (expected @ step), 1, 1e-9
+    ):
         return model
     change = np.outer(seen, seen) / (seen @ step) - np.outer(expected, expected) / (expected @ step)
     return Curvature(model.columns, model.hessian + change)

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from prospicio_cli.stats.arrays import Counts, Floats, Ints
-from prospicio_cli.stats.base.losses import SmoothLoss
+from prospicio_cli.stats.base.block_memory import BlockMemory
+from prospicio_cli.stats.base.losses import SmoothLoss, SquaredError
 from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
@@ -15,6 +17,7 @@ from prospicio_cli.stats.parallel import ordered_map, row_blocks
 _CACHE_BYTES = 120_000_000
 _CACHE_BYTES_FOR_DENSITIES = 160_000_000  # Theirs take an exponential for each value.
 _SAMPLE_EVERY = 16
+_MANY_MEMBERS = 200
 
 
 @dataclass(eq=False)
@@ -41,6 +44,7 @@ class Objective:
         largest = np.abs(data.truth).max() if self.loss.degree else 0.5
         self.unit = float(np.ldexp(1.0, np.frexp(largest)[1]))
         self._blocks: list[_Block] = []
+        self._products = BlockMemory()
         # One allocation gets huge pages, which are far cheaper to fill than many small ones.
         most = _CACHE_BYTES_FOR_DENSITIES if data.response.is_log_density else _CACHE_BYTES
         free = np.empty(min(data.truth.size * members.size, most // 8))
@@ -54,7 +58,10 @@ class Objective:
     @property
     def is_large(self) -> bool:
         """Whether a pass costs enough that an approximate Hessian pays."""
-        return self.data.truth.size * self.members.size > 1_000_000
+        return (
+            self.data.truth.size * self.members.size > 1_000_000
+            or self.members.size > _MANY_MEMBERS
+        )
 
     def sample(self) -> "Objective | None":
         """The same objective on a part of the rows, if there are enough to learn from."""
@@ -81,7 +88,8 @@ class Objective:
             return result
 
         distinct = masks[:1] if all(mask is masks[0] for mask in masks) else masks
-        means = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
+        none = np.zeros((len(masks), 2 + self.members.size))
+        means = _per_unit_weight(sum(ordered_map(sums, self._blocks_in(distinct)), none))
         return means[:, 0], means[:, 1:]
 
     def alone(self, mask: Counts) -> Floats:
@@ -96,8 +104,10 @@ class Objective:
 
     def hessian(self, weights: Floats, mask: Counts, columns: Ints) -> Floats:
         """Second derivatives among `columns`, valid for moves whose weights sum to zero."""
+        if isinstance(self.loss, SquaredError) and self.members.size <= _MANY_MEMBERS:
+            return self._constant_hessian(weights, mask).take(columns, 0).take(columns, 1)
 
-        def sums(block: _Block) -> Floats:
+        def sums(block: _Block) -> tuple[float, Floats]:
             design, truth = self._design(block)
             counts = self.data.weigh(mask[block.variable, block.rows], block.rows)
             blend = weights @ design
@@ -108,10 +118,37 @@ class Objective:
                 products = rooted @ rooted.T
             else:
                 products = rooted * (counts * self.loss.curvature(blend, truth)) @ rooted.T
-            return np.column_stack([np.full(columns.size, counts.sum()), products])
+            return float(counts.sum()), products
 
-        hessian = _per_unit_weight(sum(ordered_map(sums, self._blocks), np.zeros(1)))
+        total, hessian = 0.0, np.zeros((columns.size, columns.size))
+        for count, products in ordered_map(sums, self._blocks_in([mask])):
+            total += count
+            hessian += products
+        hessian /= total or 1
         return hessian if self.loss.is_convex else _turned_upward(hessian)
+
+    def _constant_hessian(self, weights: Floats, mask: Counts) -> Floats:
+        """A block's part does not depend on the weights, so fits that share its rows share it."""
+
+        def sums(block: _Block, own: Counts) -> tuple[float, Floats]:
+            counts = self.data.weigh(own, block.rows)
+            rooted = self._design(block)[0] * np.sqrt(2 * counts)
+            rooted -= rooted[np.vecdot(rooted, rooted).argmin()]
+            return float(counts.sum()), rooted @ rooted.T
+
+        def recalled(block: _Block) -> tuple[float, Floats]:
+            own = mask[block.variable, block.rows]
+            return self._products.recall(block, own, partial(sums, block, own))
+
+        total, hessian = 0.0, np.zeros((weights.size, weights.size))
+        for count, products in ordered_map(recalled, self._blocks_in([mask])):
+            total += count
+            hessian += products
+        along = hessian @ weights  # Centres it on the blend, as for the other losses.
+        return np.asarray(hessian - along - along[:, None] + along @ weights) / (total or 1)
+
+    def _blocks_in(self, masks: Sequence[Counts]) -> list[_Block]:
+        return [b for b in self._blocks if any(mask[b.variable, b.rows].any() for mask in masks)]
 
     def _design(self, block: _Block) -> tuple[Floats, Floats]:
         truth = self.data.truth[block.variable, block.rows]

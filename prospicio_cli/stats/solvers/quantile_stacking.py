@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prospicio_cli.stats.arrays import Bools, Counts, Floats
+from prospicio_cli.stats.arrays import Bools, Counts, Floats, Ints
 from prospicio_cli.stats.base.losses import Pinball
 from prospicio_cli.stats.base.predictions import Predictions
+from prospicio_cli.stats.parallel import ordered_map
 from prospicio_cli.stats.solvers.newton import MAX_STEPS
-from prospicio_cli.stats.solvers.pinball import pinball_weights
+from prospicio_cli.stats.solvers.pinball import PinballProblem
 from prospicio_cli.stats.solvers.stacking import SmoothStacker, Stacked, TwinStacker, require_proof
 
 
@@ -26,20 +27,33 @@ class QuantileStacker(TwinStacker):
         self._values = data.values if several is None else several
 
     def fit(self, masks: Sequence[Counts], penalty: float) -> list[Stacked]:
-        return [self._solve(mask) for mask in masks]
+        return list(ordered_map(self._solve, list(masks)))
 
     def _costs_without(self, columns: list[int], fitted: Stacked, mask: Counts) -> list[float]:
-        loss = self._loss(fitted.weights, mask)
-        return [self._loss(self._solve(mask, column).weights, mask) - loss for column in columns]
+        loss, problem = self._loss(fitted.weights, mask), self._problem(mask, self.leaders)
+        weights = fitted.weights[self.leaders] * self.sizes
+
+        def cost(column: int) -> float:
+            if (without := problem.loss_without(column, weights)) is not None:
+                return without * self._pinball.factor - loss
+            return self._loss(self._solve(mask, column).weights, mask) - loss
+
+        return list(ordered_map(cost, columns))
+
+    def _problem(self, mask: Counts, members: Ints) -> PinballProblem:
+        predicted = [self._values[:, member] for member in members]
+        return PinballProblem(
+            predicted, self._pinball.levels, self._truth, self.data.weigh(mask).ravel()
+        )
 
     def _solve(self, mask: Counts, banned: int | None = None) -> Stacked:
-        allowed, truth = np.arange(self.leaders.size) != banned, self._truth
-        predicted = [self._values[:, member] for member in self.leaders[allowed]]
-        weights, counts = np.zeros(allowed.size), self.data.weigh(mask).ravel()
-        weights[allowed], gap = pinball_weights(predicted, self._pinball.levels, truth, counts)
+        allowed = np.arange(self.leaders.size) != banned
+        weights = np.zeros(allowed.size)
+        weights[allowed], gap = self._problem(mask, self.leaders[allowed]).optimum()
         gap *= self._pinball.factor
         equal = self._loss(self.shared(self.sizes * allowed / (self.sizes @ allowed)), mask)
-        require_proof(gap, max(equal, 1e-6 * float(np.abs(truth[counts > 0]).max())))
+        largest = np.abs(self._truth[self.data.weigh(mask).ravel() > 0]).max()
+        require_proof(gap, max(equal, 1e-6 * float(largest)))
         return Stacked(weights=self.shared(weights), gap=gap)
 
     def _loss(self, weights: Floats, mask: Counts) -> float:

@@ -37,7 +37,7 @@ def problem(kind, n_rows, n_members, n_levels=3):
 
 
 def pinball_weights(predicted, *rest):
-    return pinball.pinball_weights(list(predicted.swapaxes(0, 1)), *rest)
+    return pinball.PinballProblem(list(predicted.swapaxes(0, 1)), *rest).optimum()
 
 
 def loss(weights, predicted, levels, truth, row_weights):

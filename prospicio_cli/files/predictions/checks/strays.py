@@ -93,6 +93,9 @@ def _copies_target(one: _Column) -> str | None:
 
 
 def _is_made_by(function: Callable[[Floats], Floats], one: _Column) -> bool:
+    first = one.values[0, 0]  # One value settles nearly every case, and a gap is never unequal.
+    if abs(first - function(one.truth[0, 0])) > 2 * arrow.TOLERANCE * abs(first):
+        return False
     for rows in (slice(_GLANCE), slice(None)):
         known = ~np.isnan(one.values[:, rows] + one.truth[:, rows])
         own, made = one.values[:, rows][known], function(one.truth[:, rows][known])
