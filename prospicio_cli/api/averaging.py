@@ -41,7 +41,7 @@ def combine(predictions: Any, **options: Unpack[CombineKeywords]) -> Any:
                 map(as_table, averaged_columns(job, inputs.hub, as_text=False))
             )
         else:
-            batches = list(job.batches())
+            batches = job.reader.batching.feed(lambda: list(job.batches()))
             values = np.concatenate([batch.values for batch in batches], axis=1)
             found = by_row(values, batches[0].outputs, named_outputs(keywords))
     issue_warnings(run.journal, 3)

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -11,10 +11,11 @@ import numpy as np
 
 from prospicio_cli.api.inputs import predicting_inputs, table_source
 from prospicio_cli.api.keywords import Keywords, PredictingKeywords, Table
-from prospicio_cli.api.members import fitted_outputs, named_outputs
+from prospicio_cli.api.members import fitted_outputs, named_outputs, plain_rows
 from prospicio_cli.api.running import running
 from prospicio_cli.ensemble.fitting.decisions import Decisions
 from prospicio_cli.ensemble.fitting.ensemble import Ensemble
+from prospicio_cli.ensemble.fitting.few_rows import FewRows
 from prospicio_cli.ensemble.fitting.outputs import Blend, Output, Spread
 from prospicio_cli.ensemble.model.verdicts import covariates_verdict
 from prospicio_cli.errors import ProspicioWarning, counted
@@ -118,6 +119,10 @@ class Fit:
         Members are matched by name. The columns of a bare array are in the order of `weights`.
         With `members`, a folder that `oof` saved, the rows are raw data. That runs its code.
         """
+        few = None if options else self._few_rows
+        rows = plain_rows(predictions, few.members) if few else None
+        if few and rows is not None and (blend := few.predict(rows)) is not None:
+            return blend
         keywords = Keywords(options, PredictingKeywords)
         return self._arrays(predictions, keywords, partial(Blend, self._ensemble))["prediction"]
 
@@ -190,6 +195,10 @@ class Fit:
             *([gain_text(record, record.hierarchy)] if record.hierarchy else []),
         ]
         return "\n".join([*lines, *(f"Warning: {text}" for text in record.warnings)])
+
+    @cached_property
+    def _few_rows(self) -> FewRows | None:
+        return FewRows.of(self._ensemble)
 
     def _apply(
         self, predictions: Any, keywords: Keywords, output_for: Callable[[InputOptions], Output]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from prospicio_cli.api.columns import Given, given, given_columns
@@ -15,6 +16,7 @@ from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.arrow import Column
 from prospicio_cli.files.tables.spellings import NUMBER, gaps_among
 from prospicio_cli.settings.checks import refuse_if
+from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.base.labels import as_label, natural_order
 
 
@@ -100,3 +102,12 @@ def fitted_members(record: FitRecord, count: int) -> list[str]:
         fix="Give a column for each, in that order, or a mapping from their names. One row is "
         "an array of shape (1, members).",
     )
+
+
+def plain_rows(predictions: Any, members: tuple[str, ...]) -> Floats | None:
+    """An array of floats, or a short data frame of just these members as one. Else None."""
+    if hasattr(predictions, "iloc") and predictions.ndim == 2 and len(predictions) < 100:
+        names = predictions.columns.tolist()
+        if len(names) == len(members) and set(names) == set(members):
+            predictions = predictions.to_numpy()[:, list(map(names.index, members))]
+    return predictions if type(predictions) is np.ndarray and predictions.dtype == float else None

@@ -12,8 +12,8 @@ from prospicio_cli.journal import Journal
 from prospicio_cli.settings.stan import Algorithm, Sampling
 from prospicio_cli.stats.arrays import Floats
 from prospicio_cli.stats.draws.mcmc import BAD_RHAT, DOUBTFUL_RHAT, bulk_ess, rhat, tail_ess
+from prospicio_cli.stats.draws.psis import LEAST_ESS
 
-LEAST_ESS = 100  # In all, for draws to be kept; in each chain, for them to bring no warning.
 _MOST_DIVERGENT = 0.01
 _SHORT_TUNE, _FULL_TUNE = 100, 1000
 # A shorter warm-up estimates a worse metric than whitened coordinates start with.

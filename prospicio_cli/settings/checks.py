@@ -1,6 +1,7 @@
 """The rules that options obey, whether they come from the command line or from Python."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar, cast
@@ -24,17 +25,18 @@ class Range:
             return
         if self.low <= value <= self.high and value not in (*self.without, -math.inf, math.inf):
             return
-        bounds = (
+        bounds = [
             f"{excluded if bound in self.without else included} {bound:,.10g}"
             for bound, included, excluded in (
                 (self.low, "at least", "above"),
                 (self.high, "at most", "below"),
             )
             if math.isfinite(bound)
-        )
+        ]
         raise InputError(
             f"{option(field, value)} is out of range.",
-            fix=f"Give a number that is {' and '.join(['finite', *bounds])}.",
+            fix="Give a number that is "
+            f"{' and '.join(bounds if len(bounds) == 2 else ['finite', *bounds])}.",
         )
 
 
@@ -57,7 +59,8 @@ def converted(kind: type[Settings], given: Mapping[str, object]) -> dict[str, An
         try:
             values[name] = TypeAdapter(types[name]).validate_python(value)
         except ValidationError as error:
-            reason = error.errors()[0]["msg"].replace("Input", "it")
+            said = error.errors()[0]["msg"].replace("Input", "it").replace("a valid ", "a ")
+            reason = re.sub(", (unable to|got a) .*", "", said).replace("integer", "whole number")
             raise InputError(f"{option(name, value)} is not valid: {reason}.") from None
     return values
 

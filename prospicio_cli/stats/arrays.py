@@ -12,6 +12,8 @@ Bools = NDArray[np.bool_]
 # How often each entry counts: a mask, or a bootstrap sample.
 Counts = NDArray[np.bool_ | np.uint8 | np.float64]
 
+LARGEST = 1e300  # Sums and differences of larger numbers overflow.
+
 
 def any_along(mask: Bools, axis: int | tuple[int, ...]) -> Bools:
     """`mask.any(axis)`, typed as the array that it is."""

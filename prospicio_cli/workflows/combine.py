@@ -16,7 +16,9 @@ def run_combine(reading: InputOptions, options: AverageOptions, run: Run) -> Non
     inputs = AveragingInputs(reading, options, run.journal)
     job = Averaging(inputs, options)
     check_output(run.out, inputs.paths())
-    write_table(run.out, averaged_columns(job, inputs.hub, as_text=as_text))
+    job.reader.batching.feed(
+        lambda: write_table(run.out, averaged_columns(job, inputs.hub, as_text=as_text))
+    )
     if run.json:
         counts = {"rows": job.n_kept, "rows_left_out": job.n_left_out}
         print_json(

@@ -71,7 +71,7 @@ def run_mix_draws(
 def _require_a_mixture(ensemble: Ensemble) -> None:
     if not ensemble.is_mixture:
         raise InputError(
-            f"A {ensemble.method.name} fit is not a mixture, so there is none to draw from.",
+            f"A fit by {ensemble.method.name} is not a mixture, so there is none to draw from.",
             fix="Fit with --method stack, or another method whose weights sum to 1.",
         )
     if ensemble.record.by_variable:

@@ -145,7 +145,7 @@ def test_stored_fits_predict_in_python(path):
 
 # What only files, terminals or members to refit have a use for.
 COMMAND_ONLY = """out json quiet encoding decimal header truth target help paths held_out save_draws
-    models work executor sbatch no_wait time_limit retries test test_out meta passthrough fit
+    models work fresh executor sbatch no_wait time_limit retries test test_out meta passthrough fit
     mix_draws parameter layout"""
 RENAMED = {"id_columns": "id", "fold": "folds", "time_fold": "time_folds"}
 RENAMED |= {"group": "groups", "row_weight": "row_weights", "row_count": "row_counts"}

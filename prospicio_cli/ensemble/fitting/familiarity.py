@@ -10,7 +10,7 @@ from prospicio_cli.ensemble.model.training import LabelledPredictions
 from prospicio_cli.errors import InputError, figure, listed
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Bools, Floats
+from prospicio_cli.stats.arrays import LARGEST, Bools, Floats
 from prospicio_cli.stats.base.predictions import Predictions, take_rows
 from prospicio_cli.stats.base.responses import Response
 
@@ -19,7 +19,7 @@ Remark = tuple[str, str]  # What was noticed, and of which member.
 _SAMPLE_ROWS = 256
 _FAR = 3  # Times the width of the fitted range.
 _MUCH_SMALLER = 50
-_FEWEST_LABELS = 8  # Values, for all of them being 0 or 1 to be no chance.
+FEWEST_LABELS = 8  # Values, for all of them being 0 or 1 to be no chance.
 
 
 def remember_members(whole: LabelledPredictions, members: Collection[str]) -> dict[str, Seen]:
@@ -63,10 +63,22 @@ def compare_with_fit(
 def _are_far(values: Floats, seen: Seen, response: Response) -> Bools:
     if response.is_log_density:  # They may fall without bound, and can hardly rise.
         return values > max(seen.high + 1, 0)
+    low, high, smallest = _near(seen, response)
+    is_tiny: Bools = (np.abs(values) < smallest) & (values != 0)
+    return (values < low) | (values > high) | is_tiny
+
+
+def _near(seen: Seen, response: Response) -> tuple[float, float, float]:
     reach = _FAR * max(seen.high - seen.low, abs(seen.low) / 2, abs(seen.high) / 2)
-    is_tiny = (np.abs(values) < seen.typical_size / _MUCH_SMALLER) & (values != 0)
-    far = (values < seen.low - reach) | (values > seen.high + reach)
-    return far if response.has_classes else far | is_tiny
+    smallest = 0 if response.has_classes else seen.typical_size / _MUCH_SMALLER
+    return seen.low - reach, seen.high + reach, smallest
+
+
+def unremarkable_values(record: FitRecord, member: str) -> tuple[float, float, float]:
+    """The lowest, the highest and the smallest size of those that are valid and familiar."""
+    seen, (least, most) = record.seen.get(member), record.kind.bounds
+    low, high, smallest = _near(seen, record.kind) if seen else (-LARGEST, LARGEST, 0)
+    return max(low, least, -LARGEST), min(high, most, LARGEST), smallest
 
 
 def report_unfamiliar(
@@ -86,7 +98,7 @@ def report_unfamiliar(
     changed = [
         name
         for name, size in sizes.items()
-        if response.has_classes and size >= _FEWEST_LABELS
+        if response.has_classes and size >= FEWEST_LABELS
         if (counts["zero", name] and counts["one", name]) or record.seen[name].is_whole
         if (counts["zero", name] + counts["one", name] == size) != record.seen[name].is_whole
     ]

@@ -77,7 +77,8 @@ class Spread:
         self.ensemble, self._alpha = ensemble.with_equal_weights() if equal else ensemble, alpha
         if not self.ensemble.has_shares:
             raise InputError(
-                f"A {ensemble.method.name} fit's coefficients are not shares, so they give no "
+                f"The coefficients of a fit by {ensemble.method.name} are not shares, so they give "
+                "no "
                 "weighted spread.",
                 fix=f"Pass {option('equal')} for the plain spread of its members.",
             )

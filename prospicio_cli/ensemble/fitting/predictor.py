@@ -48,8 +48,8 @@ class Predictor:
     def __init__(self, ensemble: Ensemble, missing: Missing | None, journal: Journal) -> None:
         if missing in ("rescale", "drop-members") and not ensemble.has_shares:
             raise InputError(
-                f"{option('missing', missing)} needs weights that sum to 1, unlike a "
-                f"{ensemble.method.name} fit's.",
+                f"{option('missing', missing)} needs weights that sum to 1, unlike those of "
+                f"a fit by {ensemble.method.name}.",
                 fix=f"Use {option('missing', 'drop-rows')}, or fill the gaps.",
             )
         self._ensemble, self._missing, self._journal = ensemble, missing, journal

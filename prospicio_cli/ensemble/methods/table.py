@@ -66,8 +66,11 @@ def idle_options(options: CombineOptions) -> dict[str, str]:
     chosen, takers = METHODS[options.method], dict[str, list[str]]()
     for method in METHODS.values():
         for name in sorted(method.options - chosen.options):
-            takers.setdefault(name, []).append(option("method", method.name))
-    idle = {name: " or ".join(methods) for name, methods in takers.items()}
+            takers.setdefault(name, []).append(method.name)
+    idle = {
+        name: option("method", own[0]) if len(own) == 1 else f"one of the methods {', '.join(own)}"
+        for name, own in takers.items()
+    }
     return idle | chosen.unmet_needs(options)
 
 

@@ -89,6 +89,7 @@ class Averaging:
     def batches(self) -> Iterator[AveragedRows]:
         if self._inputs.reading.missing == "drop-members":
             self._find_gappy()
+        self.n_kept = self.n_left_out = 0
         found: Iterator[AveragedRows] = (self._averaged(*part) for part in self._parts())
         if self._options.round:
             found = (

@@ -8,17 +8,13 @@ import numpy as np
 
 from prospicio_cli.errors import InputError
 from prospicio_cli.files.joins.finding_ids import find_shared_ids
-from prospicio_cli.files.predictions.layouts.alignment import align
-from prospicio_cli.files.predictions.layouts.pivot import Pivot
+from prospicio_cli.files.predictions.layouts.batching import Batching
 from prospicio_cli.files.predictions.layouts.plans import (
     FilePlan,
     PredictionFile,
     plan_file,
     tails,
-    with_distinct_members,
 )
-from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
-from prospicio_cli.files.predictions.layouts.wide_batches import wide_batches
 from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
 from prospicio_cli.files.predictions.placement import Placement, place_variables
 from prospicio_cli.files.predictions.quantiles import place_levels
@@ -33,8 +29,6 @@ from prospicio_cli.settings.picker import MemberPicker
 
 
 class MemberReader:
-    """One table is read in batches, at flat memory."""
-
     def __init__(self, inputs: Inputs) -> None:
         self._inputs, reading = inputs, inputs.reading
         self._picker, self._layout = MemberPicker(reading.use, reading.drop), reading.layout
@@ -45,16 +39,14 @@ class MemberReader:
         else:
             find_shared_ids(inputs, [])
         self.plans = list(filter(None, map(self._plan, inputs.predictions, inputs.names)))
+        self.batching = Batching(self.plans, self._picker, inputs.journal)
 
     @property
     def id_columns(self) -> list[str]:
         return next((ids for plan in self.plans if (ids := plan.roles.columns(["id"]))), [])
 
     def matrices(self) -> Iterator[Matrix]:
-        streams = len(self.plans) == 1
-        for place, files in enumerate(self._batches()):
-            files = with_distinct_members(files, self._picker)
-            rows = align(files, self._inputs.journal, whole=not streams)
+        for place, (files, rows) in enumerate(self.batching.batches(self.plans, self._request)):
             matrix = fill_matrix(files, self._placement(files), rows)
             if not place:
                 self._refuse_averaged_id(matrix)
@@ -83,18 +75,6 @@ class MemberReader:
 
     def _request(self, plan: FilePlan) -> Request:
         return plan.request(self._inputs.reading, plan.roles.columns(["id", "member", "variable"]))
-
-    def _batches(self) -> Iterator[list[PredictionFile]]:
-        if len(self.plans) != 1:
-            yield read_whole_files(self.plans, self._request, self._picker)
-        elif (plan := self.plans[0]).is_long:
-            pivot = Pivot(plan, self._request(plan), self._picker)
-            self._picker.require_some_picked(bool(pivot.series))
-            yield from ([file] for file in pivot.files())
-        else:
-            yield from (
-                [file] for file in wide_batches(plan, self._request(plan), self._inputs.journal)
-            )
 
     def _placement(self, files: Sequence[PredictionFile]) -> Placement:
         reading = self._inputs.reading

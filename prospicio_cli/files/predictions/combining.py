@@ -93,9 +93,11 @@ class Combining:
     def into(self, sink: Callable[[Iterator[CombinedRows]], None]) -> None:
         """The sink may be stopped and called again, so it must keep nothing until the end."""
         every = self._output.ensemble.record.members
+        is_one_stream = self.reader.batching.streams and len(self.reader.plans) == 1
+        needs_all = self._rescales or self._keeps_empty_rows or not is_one_stream
+        members = every if needs_all else self._output.ensemble.used
         try:
-            needs_all = self._rescales or self._keeps_empty_rows or not self.reader.streams
-            sink(self._batches(every if needs_all else self._output.ensemble.used))
+            self.reader.batching.feed(lambda: sink(self._batches(members)))
         except MustReadAllMembersError:
             sink(self._batches(every))
 
@@ -105,7 +107,7 @@ class Combining:
         self.n_kept = self.n_left_out = 0
         counts, remarks = Counter[str](), Counter[Remark]()
         # Weighing rows, or a table read whole, keeps every thread busy within a batch.
-        each = stream_map if self.reader.streams and not self._coding else map
+        each = stream_map if self.reader.batching.streams and not self._coding else map
         for batch, own, noticed in each(self._combined, self.reader.batches(members)):
             self.n_kept += (n_kept := int(batch.kept.sum()))
             self.n_left_out += batch.kept.size - n_kept

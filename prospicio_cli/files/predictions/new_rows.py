@@ -10,22 +10,18 @@ from prospicio_cli.errors import InputError, listed
 from prospicio_cli.files.joins.finding_ids import find_shared_ids
 from prospicio_cli.files.joins.ids import Ids
 from prospicio_cli.files.joins.merging import role_labels
-from prospicio_cli.files.joins.rows import written_ids
+from prospicio_cli.files.joins.rows import Rows, written_ids
 from prospicio_cli.files.joins.side_files import attach_covariates
 from prospicio_cli.files.predictions.checks.partial import with_whole_forecasts
 from prospicio_cli.files.predictions.checks.values import check_predictions
-from prospicio_cli.files.predictions.layouts.alignment import align
-from prospicio_cli.files.predictions.layouts.pivot import Pivot
+from prospicio_cli.files.predictions.layouts.batching import Batching
 from prospicio_cli.files.predictions.layouts.plans import (
     FilePlan,
     PredictionFile,
     Series,
     plan_file,
     tails,
-    with_distinct_members,
 )
-from prospicio_cli.files.predictions.layouts.whole_files import read_whole_files
-from prospicio_cli.files.predictions.layouts.wide_batches import wide_batches
 from prospicio_cli.files.predictions.long_output import carried_columns
 from prospicio_cli.files.predictions.matrix import Matrix, fill_matrix
 from prospicio_cli.files.predictions.placement import (
@@ -123,8 +119,8 @@ class NewRowReader:
                 "weights for each of its values.",
                 fix=f"Add that column, or name it with {option('by')}.",
             )
-        self.streams = len(self.plans) == 1 and inputs.covariates is None
-        self._pivot: Pivot | None = None
+        is_joined = inputs.covariates is not None
+        self.batching = Batching(self.plans, self._picker, inputs.journal, whole=is_joined)
         self._reported = False
         self._crossed: set[str] = set()
 
@@ -174,16 +170,8 @@ class NewRowReader:
         plans = [plan for plan in plans if plan.values]
         if not plans:
             raise _absent(members, self.inputs.predictions[0])
-        if not self.streams:
-            yield self._assemble(read_whole_files(plans, self._request, self._picker), members)
-        elif plans[0].is_long:
-            plan = plans[0]
-            self._pivot = self._pivot or Pivot(plan, self._request(plan), self._picker)
-            self._picker.require_some_picked(bool(self._pivot.series))
-            yield from (self._assemble([file], members) for file in self._pivot.files())
-        else:
-            files = wide_batches(plans[0], self._request(plans[0]), self.inputs.journal)
-            yield from (self._assemble([file], members) for file in files)
+        for files, rows in self.batching.batches(plans, self._request, self.members):
+            yield self._assemble(files, rows, members)
 
     def _narrowed(self, plan: FilePlan, members: Collection[str]) -> FilePlan:
         if plan.shape != "wide":
@@ -218,9 +206,9 @@ class NewRowReader:
             raw = [column for column in plan.source.columns if column != plan.roles.one("value")]
         return plan.request(self.inputs.reading, raw)
 
-    def _assemble(self, files: list[PredictionFile], members: Collection[str]) -> NewRows:
-        files = with_distinct_members(files, self._picker, self.members)
-        rows = align(files, self.inputs.journal, whole=not self.streams)
+    def _assemble(
+        self, files: list[PredictionFile], rows: Rows, members: Collection[str]
+    ) -> NewRows:
         ours = [replace(file, series=self._known_series(file)) for file in files]
         if not any(file.series for file in ours):
             offered = dict.fromkeys(s.member for f in files if f.plan.is_long for s in f.series)

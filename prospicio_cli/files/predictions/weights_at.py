@@ -38,7 +38,7 @@ def weights_at(
     mixture, layout = unbalanced(next(iter(ensemble.combiners.values()))), ensemble.record.layout
     if not isinstance(mixture, VaryingMixture):
         raise InputError(
-            f"The weights of a {ensemble.method.name} fit do not vary with covariates.",
+            f"The weights of a fit by {ensemble.method.name} do not vary with covariates.",
             fix="Fit with `hstack`.",
         )
     for rows in _covariate_batches(source, layout, id_columns):

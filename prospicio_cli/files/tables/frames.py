@@ -21,6 +21,8 @@ from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.base.labels import as_label, places_among
 from prospicio_cli.stats.parallel import ordered_map, slices, stream_map
 
+_LONG_COLUMN = 20_000
+
 Where = Sequence[tuple[str, Sequence[str]]]
 
 
@@ -46,6 +48,10 @@ class Frame:
     def take(self, lines: Ints) -> "Frame":
         raw = {name: arrow.take(column, lines) for name, column in self.raw.items()}
         return replace(self, rows=self.rows[lines], raw=raw, numbers=self.numbers.take(lines, 1))
+
+    def part(self, lines: slice) -> "Frame":
+        raw = {name: column[lines] for name, column in self.raw.items()}
+        return replace(self, rows=self.rows[lines], raw=raw, numbers=self.numbers[:, lines])
 
     def keep(self, kept: Bools) -> "Frame":
         return self if kept.all() else self.take(np.flatnonzero(kept))
@@ -243,7 +249,7 @@ def passing(batch: Batch, filters: Sequence[tuple[str, set[str]]]) -> Bools:
 def _number_matrix(frame: Frame, batch: Batch, names: Sequence[str]) -> Floats:
     """A column that is not numbers is all NaN, and its fault is noted in the frame."""
     columns = [batch[name] for name in names]
-    if len({column.type for column in columns}) == 1:
+    if len(frame) < _LONG_COLUMN and len({column.type for column in columns}) == 1:
         # In a wide table, a call for each column would cost more than the numbers in it.
         with suppress(arrow.NotANumberError, pa.ArrowException):
             values = arrow.as_numbers(arrow.concatenate(columns), frame.source.decimal)

@@ -6,10 +6,9 @@ from prospicio_cli.errors import InputError, counted
 from prospicio_cli.files.tables.frames import Frame
 from prospicio_cli.files.values.targets import Targets
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import LARGEST, Floats
 from prospicio_cli.stats.base.responses import Response
 
-LARGEST = 1e300  # Sums and differences of larger numbers overflow.
 _MOST_COUNTED = 1e12
 
 

@@ -16,6 +16,8 @@ def weighted_sum(values: Floats, weights: Floats) -> Floats:
 
     Members are added in turn, so that a row's result does not depend on the rows beside it.
     """
+    if values.shape[-1] < 32 and weights.ndim == 2:  # The same sums, without a call for each.
+        return np.add.accumulate(values * weights, axis=-2)[..., -1, :]
     total: Floats = values[..., 0, :] * weights[0]
     for member in range(1, len(weights)):
         total += values[..., member, :] * weights[member]

@@ -12,6 +12,7 @@ import numpy as np
 from prospicio_cli.stats.arrays import Bools, Floats, Ints
 from prospicio_cli.stats.parallel import ordered_map, slices
 
+LEAST_ESS = 100  # In all, for draws to be kept; in each chain, for them to bring no warning.
 HIGHEST_K = 0.7  # Above it, no number of draws makes an estimate reliable.
 _SHORTEST_TAIL = 5
 _ALL_EQUAL = 1e-12  # The spread of log ratios that is only rounding.

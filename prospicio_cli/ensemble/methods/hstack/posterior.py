@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prospicio_cli.cmdstan.convergence import LEAST_ESS, Diagnostics, Model, sample_with_retries
+from prospicio_cli.cmdstan.convergence import Diagnostics, Model, sample_with_retries
 from prospicio_cli.cmdstan.hstack_input import stan_data
 from prospicio_cli.ensemble.model.context import FitContext
 from prospicio_cli.settings.stan import Sampling
@@ -50,15 +50,13 @@ def draw_posterior(
     if sampling.algorithm == "laplace":
         with journal.progress(f"Importance sampling for {what}") as advance:
             found = importance_sample(prior, likelihood, whitening, n_draws, seed, advance)
-        # Pareto k is noisy, and can pass a proposal whose weights rest on a few draws.
-        least = max(LEAST_ESS, n_draws // 10)
-        if found.pareto_k <= HIGHEST_K and found.ess >= least:
+        if found.is_reliable:
             diagnostics = without_chains(found.ess, found.pareto_k)
             return Posterior(c=found.c, v=found.v, n_chains=1, diagnostics=diagnostics)
-        journal.note(
+        journal.warn(
             f"A normal approximation is too poor for {what} (Pareto k {found.pareto_k:.2f}, "
             f"{found.ess:.0f} effective draws; it needs at most {HIGHEST_K:g} and at least "
-            f"{least}), so NUTS is used."
+            f"{found.least_ess}), so NUTS is used."
         )
 
     def coefficients(draws: dict[str, Floats]) -> Floats:

@@ -7,11 +7,10 @@ import numpy as np
 from prospicio_cli.errors import InputError, counted, listed
 from prospicio_cli.files.predictions.matrix import Matrix
 from prospicio_cli.files.tables.arrow import as_text
-from prospicio_cli.files.values.checks import LARGEST
 from prospicio_cli.files.values.classes import is_off_one
 from prospicio_cli.journal import Journal
 from prospicio_cli.settings.naming import option
-from prospicio_cli.stats.arrays import Floats
+from prospicio_cli.stats.arrays import LARGEST, Floats
 from prospicio_cli.stats.base.responses import Response
 
 _FEWEST_ROWS = 20  # For the range of a target to mean something.
