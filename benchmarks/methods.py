@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from harness import ALONE_HEADER, alone, alone_row
 from scipy.special import softmax
-from scipy.stats import norm
 from simulate import scores, table
 
 from prospicio_cli.stats.base.responses import RESPONSES
@@ -19,7 +18,6 @@ WORK = [
     *(("binary", f"stack --method {name}") for name in ("auto", "mean", "median", "weighted")),
     *(("binary", f"stack --method committee --rule {rule}") for rule in ("youden", "kappa")),
     ("binary", "stack --method linear"),
-    ("binary", "stack --method greedy"),
     ("binary", "stack --method greedy --metric log_loss"),
     ("binary", "stack --bag 20"),
     ("binary", "stack --by keep:hundred"),
@@ -31,7 +29,6 @@ WORK = [
     *(("binary", f"score --metric {name}") for name in ("log_loss", "roc_auc", "tss")),
     ("multiclass", "stack --response multiclass --method auto"),
     *((kind, f"stack --response {kind}") for kind in ("continuous", "count", "multiclass")),
-    ("quantile", "stack --response quantile"),
     *(("lpd", f"stack --lpd --method {name}") for name in ("pseudo-bma", "pseudo-bma-plus")),
 ]
 
@@ -43,8 +40,6 @@ def rows(folder):
     yield ALONE_HEADER.format("Work, on 100,000 rows x 20 members")
     for kind, command in WORK:
         yield measured(f"`{command.removesuffix(' --drop fold')}`", f"{command} {kind}.parquet")
-    bayes = "stack --lpd --method bayes"
-    yield measured(f"`{bayes}`, on only 2,000 rows", f"{bayes} few_lpd.parquet")
     for kind in ("binary", "ordinal", "multiclass"):
         command = f"stack {kind}.parquet --response {kind} --method mean --metric"
         names = [name for name in metrics_for(RESPONSES[kind]) if not name.startswith("neg_")]
@@ -70,15 +65,11 @@ def _tables():
     return {
         "binary": binary.append_column("keep:hundred", pa.array(np.arange(ROWS) * 100 // ROWS)),
         "lpd": table("lpd", ROWS, MEMBERS, seed=11),
-        "few_lpd": table("lpd", ROWS // 50, MEMBERS, seed=11),
         "continuous": wide(noisy, lambda member: [("", member)]),
         "ordinal": wide(noisy.round().clip(-3, 3), lambda member: [("", member)]),
         "count": wide(rng.poisson(np.exp(signal / 2)), lambda member: [("", np.exp(member / 2))]),
         "multiclass": wide(
             (classes * signal + rng.gumbel(size=(3, ROWS))).argmax(axis=0),
             lambda member: zip((":0", ":1", ":2"), softmax(classes * member, axis=0), strict=True),
-        ),
-        "quantile": wide(
-            noisy, lambda member: [(f":{q}", member + norm.ppf(q)) for q in (0.1, 0.5, 0.9)]
         ),
     }

@@ -35,9 +35,17 @@ def _lengths(folder, measured, one):
     for times in (1, 10):
         size = _repeated(one, times, folder / "wide.parquet")
         yield measured(f"`stack`, {size}", "stack wide.parquet -o fit.json")
+        if times == 1:
+            yield measured(f"`validate`, {size}", "validate wide.parquet")
         for job in ("predict", "spread"):
             yield measured(f"`{job}`, {size}", f"{job} fit.json wide.parquet -o out.parquet")
     (folder / "wide.parquet").unlink()
+    files = {f"m{number}.parquet": f"m{number}" for number in range(MEMBERS)}
+    for name, member in files.items():
+        size = _repeated(one.select(["id", member]), 5, folder / name)
+    for job in ("predict fit.json", "combine"):
+        work = f"`{job.split()[0]}`, {size}, a file per member in one order"
+        yield measured(work, f"{job} {' '.join(files)} -o out.parquet")
 
 
 def _layouts(folder, measured, one):
@@ -71,6 +79,5 @@ def _covariates(folder, measured):
         "`hstack --algorithm laplace`, 1,000,000 x 5 x 4 covariates",
         f"hstack lpd.parquet --lpd {named} --algorithm laplace -o h.json",
     )
-    for times in (1, 10):
-        size = _repeated(one, times, folder / "at.parquet")
-        yield measured(f"`weights --at`, {size}", "weights h.json --at at.parquet -o out.parquet")
+    size = _repeated(one, 5, folder / "at.parquet")
+    yield measured(f"`weights --at`, {size}", "weights h.json --at at.parquet -o out.parquet")

@@ -1,13 +1,18 @@
 """`stack`, `predict`, `spread` and start-up, beside their peers."""
 
 import json
+from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import pyarrow.parquet as pq
-from harness import PEERS, PROSPICIO, PYTHON, Row, side_by_side, timed
+from harness import PEERS, PROSPICIO, PYTHON, Row, Timing, side_by_side, timed
 from numpy.testing import assert_allclose
-from simulate import saved
+from simulate import saved, table
+from sklearn.linear_model import LinearRegression
+
+import prospicio_cli as prospicio
 
 TIMESIFT = [PYTHON, PEERS / "timesift_peer.py"]
 
@@ -17,6 +22,7 @@ def rows(folder):
     yield from _scored_methods(folder)
     yield from _beside_scikit_learn(folder)
     yield from _applying(folder)
+    yield _one_row()
     yield from _start_up()
 
 
@@ -37,8 +43,8 @@ def _optimal_weights(folder):
 
 
 def _scored_methods(folder):
-    path = saved(folder / "species.parquet", "binary", 20_000, 10, n_responses=50)
-    for method, target in (("weighted", 7), ("committee", 4)):
+    for method, n_rows, target in (("weighted", 20_000, 7), ("committee", 200_000, 4)):
+        path = saved(folder / f"{method}.parquet", "binary", n_rows, 10, n_responses=50)
         command = [PROSPICIO, "stack", path, "--method", method, "--json"]
         ours, theirs = side_by_side(command, [*TIMESIFT, method, path])
         result, expected = json.loads(ours.stdout), json.loads(theirs.stdout)
@@ -47,7 +53,7 @@ def _scored_methods(folder):
             cuts = np.array([list(own.values()) for own in result["thresholds"].values()])
             # The peer breaks exact ties between cuts by rounding error.
             assert np.mean(cuts == expected["thresholds"]) > 0.99
-        yield Row(f"`--method {method}`, 20,000 x 50 x 10", "timesift", ours, theirs, target)
+        yield Row(f"`--method {method}`, {n_rows:,} x 50 x 10", "timesift", ours, theirs, target)
 
 
 def _beside_scikit_learn(folder):
@@ -68,10 +74,10 @@ def _beside_scikit_learn(folder):
 
 def _applying(folder):
     small = saved(folder / "small.parquet", "binary", 100_000, 20)
-    path = saved(folder / "new.parquet", "binary", 2_000_000, 20, seed=1)
+    path = saved(folder / "new.parquet", "binary", 8_000_000, 20, seed=1)
     fit, outputs = folder / "small.json", [folder / "ours.parquet", folder / "theirs.parquet"]
     weights = json.loads(timed([PROSPICIO, "stack", small, "--json", "-o", fit]).stdout)["weights"]
-    for job in ("predict", "spread"):
+    for job, target in (("predict", 2), ("spread", 4)):
         ours, theirs = side_by_side(
             [PROSPICIO, job, fit, path, "-o", outputs[0]],
             [*TIMESIFT, job, path, json.dumps(weights), outputs[1]],
@@ -80,7 +86,19 @@ def _applying(folder):
         for name in expected.column_names:
             assert_allclose(result[name], expected[name], rtol=1e-8, atol=1e-9)
         used = sum(weight > 0 for weight in weights.values())
-        yield Row(f"`{job}`, 2,000,000 x 20 ({used} with weight)", "timesift", ours, theirs, 2)
+        yield Row(f"`{job}`, 8,000,000 x 20 ({used} with weight)", "timesift", ours, theirs, target)
+
+
+def _one_row():
+    """In process, on an array."""
+    frame = table("binary", 5_000, 20).to_pandas()
+    x, y = frame.filter(regex="^m").to_numpy(), frame["y"].to_numpy()
+    calls = [
+        partial(model.predict, x[:1])
+        for model in (prospicio.stack(x, y), LinearRegression().fit(x, y))
+    ]
+    ours, theirs = (Timing(min(repeat(call, number=10_000)), 0, "") for call in calls)
+    return Row("`Fit.predict` on one row, 10,000 times", "`LinearRegression`", ours, theirs, 1)
 
 
 def _start_up():

@@ -14,7 +14,8 @@ from prospicio_cli.stats.draws.dirichlet_importance import importance_draws
 from prospicio_cli.stats.draws.psis import HIGHEST_K, resample
 
 _DRAWS = 4000
-_FEWEST_ROWS = 200  # With fewer, the likelihood is far from quadratic, and NUTS is quick.
+_FEWEST_ROWS = 200  # With fewer, the likelihood is far from quadratic.
+_ROWS_FOR_NUTS = 1000  # Up to here it is quick, so the fit whose intervals are shown uses it.
 
 
 class Bayes(DensityMethod):
@@ -27,14 +28,16 @@ class Bayes(DensityMethod):
             return np.ones(1)
         densities, context = relative_densities(lpd)[0], problem.context
         concentration = problem.options.concentration or 1.0
-        if n_rows >= _FEWEST_ROWS:
+        is_whole = n_rows == np.count_nonzero(problem.scorer.cells.whole.admitted)
+        if n_rows > (_ROWS_FOR_NUTS if is_whole else _FEWEST_ROWS):
             random = np.random.default_rng(context.seed)
             proposed, log_ratios = importance_draws(
                 densities, counts, concentration, _DRAWS, random
             )
             if log_ratios.size > _DRAWS // 4:
                 chosen, pareto_k, ess = resample(log_ratios, _DRAWS, random)
-                if pareto_k <= HIGHEST_K and ess > _DRAWS // 4:
+                # Weights that are all but equal have no tail for Pareto k to describe.
+                if ess > _DRAWS * (0.25 if pareto_k <= HIGHEST_K else 0.9):
                     return proposed[:, chosen]
         centre, root = approximate_log_weights(densities, counts, concentration)
         data = {

@@ -17,7 +17,15 @@ from prospicio_cli.stats.base.predictions import Predictions
 from prospicio_cli.stats.base.responses import Response
 from prospicio_cli.stats.parallel import ordered_map, slices
 from prospicio_cli.stats.scores.cells import FittingRows
-from prospicio_cli.stats.scores.thresholds import MPA_SHARE, Ranking, has_both_classes
+from prospicio_cli.stats.scores.thresholds import (
+    MPA_SHARE,
+    Ranking,
+    RowClasses,
+    Sweep,
+    has_both_classes,
+)
+
+_MEMBERS_AT_ONCE = 10  # They share the work on the rows' weights.
 
 
 class CommitteeMethod(Method):
@@ -87,16 +95,21 @@ def _cuts(data: Predictions, masks: Sequence[Bools], rule: str, share: float) ->
 
     def cuts_of(piece: tuple[int, slice]) -> Floats:
         variable, members = piece
-        truth = data.truth[variable]
-        ranking = Ranking(data.values[variable, members])
-        cuts = np.full((len(masks), len(ranking.cuts)), np.nan)
-        for row, mask in zip(cuts, masks, strict=True):
-            weights = data.weigh(mask[variable])
-            if has_both_classes(truth, weights):
-                row[:] = ranking.sweep(truth, weights).cut(rule, share)
+        truth, values = data.truth[variable], data.values[variable, members]
+        weights = (data.weigh(mask[variable]) for mask in masks)
+        sides = {
+            i: RowClasses.of(truth, own)
+            for i, own in enumerate(weights)
+            if has_both_classes(truth, own)
+        }
+        cuts = np.full((len(masks), len(values)), np.nan)
+        for some in slices(len(values), max(200_000 // data.n_rows, 1)):
+            ranking = Ranking(values[some])
+            for side, rows in sides.items():
+                cuts[side, some] = Sweep(ranking, rows).cut(rule, share)
         return cuts
 
     n_variables, n_members = data.values.shape[:2]
-    pieces = product(range(n_variables), slices(n_members, max(200_000 // data.n_rows, 1)))
+    pieces = product(range(n_variables), slices(n_members, _MEMBERS_AT_ONCE))
     cuts = np.concatenate(list(ordered_map(cuts_of, pieces)), axis=1)
     return cuts.reshape(len(masks), n_variables, n_members)

@@ -115,4 +115,5 @@ def _shortlist(forecasts: Sequence[AucForecast], picks: Floats, scores: Floats) 
     if len(gains := [own for own in each if own is not None]) < len(each):
         return everyone
     size = max(picks.size // (2 * n_picks), _SHORTLIST)
-    return np.sort(np.argsort(-np.sum(gains, axis=0), kind="stable")[:size])
+    total = np.sum(gains, axis=0)
+    return np.union1d(np.argsort(-total, kind="stable")[:size], everyone[np.isnan(total)])

@@ -37,7 +37,7 @@ class Ranking:
 
     def sweep(self, truth: Floats, weights: Floats) -> "Sweep":
         """Rows of weight zero are as if absent."""
-        return Sweep(self, weights * truth, weights * (1 - truth))
+        return Sweep(self, RowClasses.of(truth, weights))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,27 +66,43 @@ class Confusion:
 
 
 @dataclass(frozen=True, eq=False)
+class RowClasses:
+    """Arrays of (n_rows,), which any ranking of the rows can use."""
+
+    present: Floats | Ints  # Each row's weight if it is a presence, else 0.
+    absent: Floats | Ints
+
+    @classmethod
+    def of(cls, truth: Floats, weights: Floats) -> "RowClasses":
+        both = np.stack([weights * truth, weights * (1 - truth)])
+        # Running sums of integers are several times faster than those of floats.
+        whole = both.sum() < 2**26 and not (both > np.floor(both)).any()
+        return cls(*(both.astype(np.int64) if whole else both))
+
+    @cached_property
+    def youden_steps(self) -> Floats | Ints:
+        return self.present * self.absent.sum() - self.absent * self.present.sum()
+
+
+@dataclass(frozen=True, eq=False)
 class Sweep:
     """Needs both classes to have weight."""
 
     ranking: Ranking
-    present: Floats  # (n_rows,): each row's weight if it is a presence, else 0.
-    absent: Floats
+    rows: RowClasses
 
-    def _running(self, per_row: Floats) -> Floats | Ints:
+    def _running(self, per_row: Floats | Ints) -> Floats | Ints:
         """The total of `per_row` at or above each place in each member's ranking."""
-        # Running sums of integers are several times faster than those of floats.
-        whole = np.abs(per_row).sum() < 2**53 and not (per_row > np.floor(per_row)).any()
-        ranked = (per_row.astype(np.int64) if whole else per_row).take(self.ranking.order)
+        ranked = per_row.take(self.ranking.order)
         return np.cumsum(ranked, axis=1, out=ranked)
 
     @cached_property
     def hits(self) -> Floats:
-        return self._running(self.present).astype(np.float64, copy=False)
+        return self._running(self.rows.present).astype(np.float64, copy=False)
 
     @cached_property
     def false_alarms(self) -> Floats:
-        return self._running(self.absent).astype(np.float64, copy=False)
+        return self._running(self.rows.absent).astype(np.float64, copy=False)
 
     @property
     def presences(self) -> Floats:
@@ -108,7 +124,7 @@ class Sweep:
 
     @cached_property
     def is_presence(self) -> Bools:
-        return (self.present > 0).take(self.ranking.order)
+        return (self.rows.present > 0).take(self.ranking.order)
 
     def at_own_cut(self, values: Floats) -> Floats:
         """For each place, the value at the last place of its run of ties."""
@@ -129,15 +145,13 @@ class Sweep:
     def cut(self, rule: str, share: float = MPA_SHARE) -> Floats:
         """The cut that a rule chooses for each member, shape (n_members,)."""
         if rule == "youden":
-            return self._best(
-                self._running(self.present * self.absent.sum() - self.absent * self.present.sum())
-            )
+            return self._best(self._running(self.rows.youden_steps))
         if rule == "kappa":
             return self._best(self._table(self.hits, self.false_alarms).kappa)
         if rule == "mpa":
             return self._first(self.hits >= self.presences * share * (1 - 1e-12))
         # The linearly interpolated quantile at one minus the prevalence, counted from the top.
-        total, weights = self.presences + self.absences, self.present + self.absent
+        total, weights = self.presences + self.absences, self.rows.present + self.rows.absent
         one_row = float(weights.min(where=weights > 0, initial=1))  # The weight of one observation.
         position = (total / one_row - 1) * self.presences / total
         rank = np.floor(position + 1e-9)

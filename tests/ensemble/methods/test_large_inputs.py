@@ -21,10 +21,10 @@ def members_of(rng, signal, count):
     )
 
 
-@pytest.mark.parametrize("kind", ["even", "rare", "weighted", "rounded"])
+@pytest.mark.parametrize("kind", ["even", "rare", "confident", "weighted", "rounded"])
 def test_screened_greedy_reaches_the_auc_of_measuring_every_member(monkeypatch, kind):
     rng = np.random.default_rng(4)
-    signal = rng.normal(-5 * (kind == "rare"), 1.5, 20_000)
+    signal = rng.normal(-5 * (kind == "rare"), 5 if kind == "confident" else 1.5, 20_000)
     y, p = 1 * (rng.logistic(size=signal.size) < signal), expit(members_of(rng, signal, 10)).T
     p = p.round(1) if kind == "rounded" else p
     weights = rng.lognormal(size=y.size) if kind == "weighted" else None
@@ -55,7 +55,7 @@ def test_large_quantile_problems_give_the_weights_and_costs_of_the_whole_program
     monkeypatch.setattr(pinball, "_SOLVED_WHOLE", np.inf)
     whole = result()
     assert ours.loss == pytest.approx(whole.loss, rel=1e-10)
-    costs = [[member.removal_cost for member in one.members] for one in (ours, whole)]
+    costs = [[member.loss_without or 0 for member in one.members] for one in (ours, whole)]
     assert_allclose(*costs, atol=2e-6 * whole.loss)
 
 
@@ -67,7 +67,9 @@ def test_hundreds_of_members_get_the_weights_of_nonnegative_least_squares():
     assert_allclose(list(fit.weights.values()), expected / expected.sum(), atol=1e-7)
 
 
-@pytest.mark.parametrize(("n_rows", "concentration"), [(300, 1), (5000, 1), (1000, 3), (1000, 0.8)])
+@pytest.mark.parametrize(
+    ("n_rows", "concentration"), [(1100, 1), (5000, 1), (1100, 3), (1100, 0.8)]
+)
 def test_bayes_without_stan_matches_the_posterior_on_a_grid(monkeypatch, n_rows, concentration):
     monkeypatch.setattr("prospicio_cli.ensemble.methods.bayes.sample_with_retries", None)
     rng = np.random.default_rng(1)

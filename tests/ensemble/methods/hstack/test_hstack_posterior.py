@@ -206,10 +206,29 @@ def test_laplace_agrees_with_nuts(cli, write, pooling):
     assert_allclose(laplace.std(axis=1), nuts.std(axis=1), rtol=0.1)
 
 
+def test_laplace_stays_with_eight_like_members_and_agrees_with_nuts(cli, write):
+    rng = np.random.default_rng(5)
+    signal, u, v, w = rng.normal(size=(4, 1500))
+    errors = (
+        rng.normal(size=1500) + rng.normal(size=(8, 1500)) + signal * rng.normal(0, 0.3, (8, 1))
+    )
+    write(
+        "l.csv", {f"m{i}": -(own**2) / 4 for i, own in enumerate(errors)} | {"u": u, "v": v, "w": w}
+    )
+    named, fits = [word for name in "uvw" for word in ("--continuous", name)], []
+    for algorithm in ("nuts", "laplace"):
+        summary = cli("hstack", "l.csv", "--lpd", *named, "--algorithm", algorithm, *SAVE).json
+        assert summary["diagnostics"]["algorithm"] == algorithm
+        fits.append(saved_draws().reshape(28, -1))
+    nuts, laplace = fits
+    assert (abs(laplace.mean(axis=1) - nuts.mean(axis=1)) < 0.2 * nuts.std(axis=1)).all()
+    assert_allclose(laplace.std(axis=1), nuts.std(axis=1), rtol=0.2)
+
+
 def test_laplace_falls_back_to_nuts_when_the_posterior_is_far_from_normal(cli, write):
-    wide = ("--alpha-scale", 30, "--beta-scale", 30, "--algorithm", "laplace")
+    wide = ("--alpha-scale", 30, "--beta-scale", 30, "--algorithm", "laplace", "--draws", 500)
     outcome = cli("hstack", write("l.csv", simulate(40)[0]), *AS_GIVEN, *wide, *SAVE)
-    assert "too poor for these weights" in outcome.err
+    assert "too poor for these weights" in " ".join(outcome.json["warnings"])
     assert outcome.json["diagnostics"]["algorithm"] == "nuts"
     assert outcome.json["diagnostics"]["max_rhat"] < 1.05
 
