@@ -22,6 +22,7 @@ class Answer:
     weights: dict[str, float] | None = None  # What each member counted for, if that is known.
 
 
+Side = tuple[Fitter, FittingRows, Subset]  # What to fit on, and what to predict.
 Combined = dict[str | None, Answer]  # For each subset of a trial's checking sample, by label.
 
 
@@ -48,31 +49,41 @@ class MethodCandidate:
         """Listed cells are tied to the input's folds, so the study has applied them already."""
         return Fitter(self.recipe, subset, Cells(subset.data, auto=self.recipe.training.auto_cells))
 
-    def sides(self) -> Callable[[Trial], Iterator[tuple[Fitter, FittingRows, Subset]]]:
+    def sides(self) -> Callable[[Trial], Iterator[Side]]:
         """Gives what each subset of a trial's checking sample may learn from.
 
         Time folds of one sample get the same fitter, so that they share their work.
         """
 
-        @lru_cache(maxsize=1)
         def fitters(sample: Sample) -> dict[str | None, Fitter]:
             return {subset.label: self.fitter(subset) for subset in sample.subsets}
 
-        def of_trial(trial: Trial) -> Iterator[tuple[Fitter, FittingRows, Subset]]:
-            sample, split = trial.turn or (trial.fitting, None)
+        lasting = lru_cache(maxsize=1)(fitters)
+
+        def of_trial(trial: Trial) -> Iterator[Side]:
+            known = lasting(trial.turn[0]()) if trial.turn else fitters(trial.fitting())
             for new in trial.checking().subsets:
-                if fitter := fitters(sample()).get(new.label):
-                    fitter, side = fitter.before(split) if split else (fitter, fitter.cells.whole)
-                    yield fitter, side, new
+                if fitter := known.get(new.label):
+                    yield (
+                        *(
+                            fitter.before(trial.turn[1])
+                            if trial.turn
+                            else (fitter, fitter.cells.whole)
+                        ),
+                        new,
+                    )
 
         return of_trial
 
     def predict(self, trials: Sequence[Trial]) -> Iterator[Combined]:
-        for sides in map(self.sides(), trials):
-            combined: Combined = {}
-            for fitter, side, new in sides:
-                if side.admitted.any():
-                    combiner = fitter.fit([side])[0].combiner
-                    weights = weights_used(combiner, new.data, slice(None))
-                    combined[new.label] = Answer(combine(combiner, new.data), weights)
-            yield combined
+        return map(_answers, map(self.sides(), trials))
+
+
+def _answers(sides: Iterator[Side]) -> Combined:
+    combined: Combined = {}
+    for fitter, side, new in sides:
+        if side.admitted.any():
+            combiner = fitter.fit([side])[0].combiner
+            weights = weights_used(combiner, new.data, slice(None))
+            combined[new.label] = Answer(combine(combiner, new.data), weights)
+    return combined

@@ -7,21 +7,20 @@ from operator import call
 
 import numpy as np
 
-from prospicio_cli.ensemble.fitting.fitter import Fitter
 from prospicio_cli.ensemble.fitting.held_out import Referee
 from prospicio_cli.ensemble.model.held_out import HeldOutRows
 from prospicio_cli.ensemble.model.losses import weighted_losses
-from prospicio_cli.ensemble.model.training import Subset
 from prospicio_cli.ensemble.validation.candidates import (
     Candidate,
     Combined,
     MethodCandidate,
+    Side,
 )
 from prospicio_cli.ensemble.validation.inner_trials import inner_trials
 from prospicio_cli.ensemble.validation.samples import Sample, Trial
 from prospicio_cli.ensemble.validation.splitter import Splitter
 from prospicio_cli.stats.arrays import Floats, Ints
-from prospicio_cli.stats.scores.cells import FittingRows, varying_responses
+from prospicio_cli.stats.scores.cells import varying_responses
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -48,7 +47,9 @@ class Checker:
             for t in trials
         ]
         combined = zip(*(candidate.predict(trials) for candidate in self.candidates), strict=True)
-        return map(self._score, trials, map(self.base.sides(), trials), combined)
+        for checked in map(self._score, trials, map(self.base.sides(), trials), combined):
+            latest.cache_clear()  # Before the next trial's copy is made.
+            yield checked
 
     def choose(
         self, samples: Sequence[tuple[str, Callable[[], Sample]]], advance: Callable[[float], None]
@@ -74,7 +75,7 @@ class Checker:
     def _score(
         self,
         trial: Trial,
-        sides: Iterator[tuple[Fitter, FittingRows, Subset]],
+        sides: Iterator[Side],
         combined: Sequence[Combined],
     ) -> Checked:
         checking, training = trial.checking(), self.base.recipe.training

@@ -81,7 +81,7 @@ class RowClasses:
 
     @cached_property
     def youden_steps(self) -> Floats | Ints:
-        return self.present * self.absent.sum() - self.absent * self.present.sum()
+        return np.asarray(self.present * self.absent.sum() - self.absent * self.present.sum())
 
 
 @dataclass(frozen=True, eq=False)
