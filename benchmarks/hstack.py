@@ -20,8 +20,8 @@ from prospicio_cli.cmdstan.toolchain import found_toolchains
 from prospicio_cli.journal import Journal
 
 # A peer's script, name, chains and draws per chain.
-RUST = ("rust_hstack.py", "prospicio 0.0.5", 4, 1000)
-SHORT_RUST = ("rust_hstack.py", "prospicio 0.0.5, 2 chains x 500", 2, 500)
+RUST = ("rust_hstack.py", "Rust prospicio 0.0.5", 4, 1000)
+SHORT_RUST = ("rust_hstack.py", "Rust prospicio 0.0.5, 2 chains x 500", 2, 500)
 BAYESBLEND = ("bayesblend_hstack.py", "BayesBlend 0.0.8, 2 chains x 200", 2, 200)
 
 

@@ -29,7 +29,14 @@ def rows(folder):
 def _optimal_weights(folder):
     for kind, option, n_rows, peer, name, target in (
         ("binary", [], 1_000_000, [*TIMESIFT, "stack"], "timesift", 13),
-        ("lpd", ["--lpd"], 5_000_000, [PYTHON, PEERS / "rust_stacking.py"], "prospicio 0.0.5", 4.5),
+        (
+            "lpd",
+            ["--lpd"],
+            5_000_000,
+            [PYTHON, PEERS / "rust_stacking.py"],
+            "Rust prospicio 0.0.5",
+            4.5,
+        ),
     ):
         path = saved(folder / f"{kind}.parquet", kind, n_rows, 20)
         command = [PROSPICIO, "stack", path, *option, "--json", "-o", folder / f"{kind}.json"]

@@ -15,10 +15,10 @@ from prospicio_cli.stats.base.losses import relative_densities
 from prospicio_cli.stats.parallel import ordered_map, slices
 from prospicio_cli.stats.scores.auc_forecast import AucForecast
 from prospicio_cli.stats.scores.metrics import mean_of_defined
-from prospicio_cli.stats.scores.thresholds import has_both_classes
 
 ROUNDS = 50
 _SCREENED_FROM = 20_000  # Rows. With fewer, sorting them for every member is quick.
+_FEWEST_OF_A_CLASS = 1000  # With fewer, AUC is too jagged to foretell.
 _SHORTLIST = 2
 
 
@@ -70,7 +70,8 @@ def _select(problem: Problem, mask: Counts) -> Floats:
         metric.name == "roc_auc"
         and data.response.is_binary
         and all(
-            truth.size >= _SCREENED_FROM and has_both_classes(truth, weights)
+            truth.size >= _SCREENED_FROM
+            and np.bincount(truth[weights > 0].astype(int), minlength=2).min() >= _FEWEST_OF_A_CLASS
             for _, _, truth, weights in parts
         )
     )

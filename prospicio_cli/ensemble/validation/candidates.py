@@ -52,7 +52,7 @@ class MethodCandidate:
     def sides(self) -> Callable[[Trial], Iterator[Side]]:
         """Gives what each subset of a trial's checking sample may learn from.
 
-        Time folds of one sample get the same fitter, so that they share their work.
+        Folds of one sample get the same fitter, so that they share their work.
         """
 
         def fitters(sample: Sample) -> dict[str | None, Fitter]:

@@ -47,9 +47,9 @@ class Sample:
     def trial(self, split: RowSplit) -> "Trial":
         def fitting() -> Sample:
             known = self.take(split.train)
-            return known if split.in_time is None else known.as_known_at(split.in_time.test)
+            return known if split.of_folds is None else known.as_known_at(split.of_folds.test)
 
-        turn = (lambda: self, split.in_time) if split.in_time else None
+        turn = (lambda: self, split.of_folds) if split.of_folds else None
         return Trial(split.label, fitting, lambda: self.take(split.test), turn)
 
 
@@ -60,5 +60,5 @@ class Trial:
     label: str
     fitting: Callable[[], Sample]
     checking: Callable[[], Sample]
-    # The sample of which it is one time fold, if any. Such trials can share their work.
+    # The sample of which it is one fold, if any. Such trials share their work, and need no copy.
     turn: tuple[Callable[[], Sample], Split] | None = None

@@ -67,7 +67,7 @@ def validate_ensemble(
     with journal.progress("Checking") as advance:
         for asked, trial, pick in zip(trials, checker.check(trials), chosen, strict=True):
             for label, answer in trial.answers[pick].items():
-                if asked.turn and answer.weights and whole.folds:
+                if asked.turn and answer.weights and whole.folds and whole.folds.ordered:
                     by_time[label or ""][whole.folds.labels[asked.turn[1].test]] = answer.weights
             totals += trial.totals
             at = np.searchsorted(study.checked_rows, trial.rows)

@@ -21,7 +21,7 @@ class RowSplit:
     label: str  # For messages and logs, such as "fold 3".
     train: Ints
     test: Ints
-    in_time: Split | None = None  # If it is one time fold's.
+    of_folds: Split | None = None  # The same in terms of folds, if it is one fold's.
 
 
 def require_split_room(n_splits: int, n_rows: int) -> None:
@@ -43,7 +43,7 @@ def row_splits(
             label=f"{prefix}fold {folds.labels[split.test]}",
             train=rows[folds.rows_known(split.train, split.test)],
             test=rows[folds.of_row == split.test],
-            in_time=split if folds.ordered else None,
+            of_folds=split,
         )
         for split in splits
         if np.count_nonzero(split.train) >= min_train

@@ -24,7 +24,7 @@ def members_of(rng, signal, count):
 @pytest.mark.parametrize("kind", ["even", "rare", "confident", "weighted", "rounded"])
 def test_screened_greedy_reaches_the_auc_of_measuring_every_member(monkeypatch, kind):
     rng = np.random.default_rng(4)
-    signal = rng.normal(-5 * (kind == "rare"), 5 if kind == "confident" else 1.5, 20_000)
+    signal = rng.normal(-3.5 * (kind == "rare"), 5 if kind == "confident" else 1.5, 20_000)
     y, p = 1 * (rng.logistic(size=signal.size) < signal), expit(members_of(rng, signal, 10)).T
     p = p.round(1) if kind == "rounded" else p
     weights = rng.lognormal(size=y.size) if kind == "weighted" else None

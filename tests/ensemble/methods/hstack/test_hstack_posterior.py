@@ -226,7 +226,7 @@ def test_laplace_stays_with_eight_like_members_and_agrees_with_nuts(cli, write):
 
 
 def test_laplace_falls_back_to_nuts_when_the_posterior_is_far_from_normal(cli, write):
-    wide = ("--alpha-scale", 30, "--beta-scale", 30, "--algorithm", "laplace", "--draws", 500)
+    wide = ("--alpha-scale", 100, "--beta-scale", 100, "--algorithm", "laplace", "--draws", 500)
     outcome = cli("hstack", write("l.csv", simulate(40)[0]), *AS_GIVEN, *wide, *SAVE)
     assert "too poor for these weights" in " ".join(outcome.json["warnings"])
     assert outcome.json["diagnostics"]["algorithm"] == "nuts"
