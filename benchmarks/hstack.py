@@ -106,7 +106,7 @@ def rows(folder: Path) -> Iterator[Row]:
         for prior, options in (("plain", []), ("pooled", ["--partial-pooling"])):
             ours = run_ours(folder, table, *options)
             for peer, target in (
-                [(RUST, 1.8), (BAYESBLEND, 30)] if position == 0 else [(SHORT_RUST, 2)]
+                [(RUST, 4), (BAYESBLEND, 30)] if position == 0 else [(SHORT_RUST, 2)]
             ):
                 yield compared(
                     f"{name}, {prior}", peer, ours, run_peer(folder, peer, prior), target
