@@ -41,8 +41,8 @@ def rows(folder):
 
     for work, command, target in WORK:
         ours, theirs = both(f"{command} --json")
-        own, other = (json.loads(one.stdout)["weights"] for one in (ours, theirs))
-        assert max(abs(own[name] - other[name]) for name in other) < 0.02, work
+        own, other = (json.loads(one.stdout)["held_out"]["ensemble"] for one in (ours, theirs))
+        assert own <= other * 1.0005, work  # `bayes` is random, and `greedy` may pick otherwise.
         yield Row(work, PEER, ours, theirs, target)
     timings = both(f"{BAYES} lpd.parquet", f"{BAYES} few_lpd.parquet")
     yield Row("`bayes`, 100,000 x 20", f"{PEER} on 2,000 rows", *timings, 1)

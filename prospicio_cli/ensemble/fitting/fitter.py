@@ -34,7 +34,7 @@ class Fitter:
         self._scorer = recipe.training.scorer(subset, cells, recipe.metric)
         self._latest: Problem | None = None
         self._memory: dict[object, Any] = {}
-        self._losses = BlockMemory()
+        self._losses: dict[object, BlockMemory] = {}
         if self.data.absent is not None and not recipe.method.can_rescale:
             raise InputError(
                 f"A fit by {recipe.method.name} cannot share out the weight of absent members.",
@@ -49,7 +49,7 @@ class Fitter:
             known = copy(self)
             known._scorer, known._latest = self._scorer.as_known_at(split.test), None
             known.cells, known.data = known._scorer.cells, known._scorer.cells.data
-            known._losses = BlockMemory()
+            known._losses = {}
         return known, known.cells.side(
             split.train, split.test if self.cells.folds.ordered else None
         )

@@ -14,7 +14,7 @@ from prospicio_cli.stats.parallel import ordered_map, row_blocks
 
 
 def member_losses(
-    data: Predictions, masks: Sequence[Bools], memory: BlockMemory | None = None
+    data: Predictions, masks: Sequence[Bools], memory: dict[object, BlockMemory] | None = None
 ) -> Floats:
     """Each member's own mean loss under each mask, shape (n_masks, n_members).
 
@@ -24,13 +24,16 @@ def member_losses(
     def recalled(block: tuple[int, slice]) -> Floats:
         variable, rows = block
         own = np.stack([mask[variable, rows] for mask in masks])
-        return (memory or BlockMemory()).recall(
-            (variable, rows.start), own, partial(sums, block, own)
+        if memory is None:
+            return sums(variable, rows, own)
+        return memory.setdefault((variable, rows.start), BlockMemory()).total(
+            rows, own, partial(sums, variable)
         )
 
-    def sums(block: tuple[int, slice], own: Bools) -> Floats:
-        variable, rows = block
-        losses = data.response.loss.pointwise(data.predicted(*block), data.truth[variable, rows])
+    def sums(variable: int, rows: slice, own: Counts) -> Floats:
+        losses = data.response.loss.pointwise(
+            data.predicted(variable, rows), data.truth[variable, rows]
+        )
         counts = data.weigh(own, rows)
         if np.isfinite(losses.max()):
             summed = counts @ losses.T

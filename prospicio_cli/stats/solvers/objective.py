@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,7 @@ class _Block:
     rows: slice
     room: Floats | None  # Its share of the cache.
     is_cached: bool = False
+    products: BlockMemory = field(default_factory=BlockMemory)
 
 
 class Objective:
@@ -44,7 +45,6 @@ class Objective:
         largest = np.abs(data.truth).max() if self.loss.degree else 0.5
         self.unit = float(np.ldexp(1.0, np.frexp(largest)[1]))
         self._blocks: list[_Block] = []
-        self._products = BlockMemory()
         # One allocation gets huge pages, which are far cheaper to fill than many small ones.
         most = _CACHE_BYTES_FOR_DENSITIES if data.response.is_log_density else _CACHE_BYTES
         free = np.empty(min(data.truth.size * members.size, most // 8))
@@ -130,22 +130,22 @@ class Objective:
     def _constant_hessian(self, weights: Floats, mask: Counts) -> Floats:
         """A block's part does not depend on the weights, so fits that share its rows share it."""
 
-        def sums(block: _Block, own: Counts) -> tuple[float, Floats]:
-            counts = self.data.weigh(own, block.rows)
-            rooted = self._design(block)[0] * np.sqrt(2 * counts)
+        def sums(block: _Block, rows: slice, own: Counts) -> Floats:
+            counts = self.data.weigh(own, rows)
+            within = slice(rows.start - block.rows.start, rows.stop - block.rows.start)
+            rooted = self._design(block)[0][:, within] * np.sqrt(2 * counts)
             rooted -= rooted[np.vecdot(rooted, rooted).argmin()]
-            return float(counts.sum()), rooted @ rooted.T
+            return np.column_stack([np.full(weights.size, counts.sum()), rooted @ rooted.T])
 
-        def recalled(block: _Block) -> tuple[float, Floats]:
-            own = mask[block.variable, block.rows]
-            return self._products.recall(block, own, partial(sums, block, own))
+        def recalled(block: _Block) -> Floats:
+            return block.products.total(
+                block.rows, mask[block.variable, block.rows], partial(sums, block)
+            )
 
-        total, hessian = 0.0, np.zeros((weights.size, weights.size))
-        for count, products in ordered_map(recalled, self._blocks_in([mask])):
-            total += count
-            hessian += products
+        none = np.zeros((weights.size, weights.size + 1))
+        hessian = _per_unit_weight(sum(ordered_map(recalled, self._blocks_in([mask])), none))
         along = hessian @ weights  # Centres it on the blend, as for the other losses.
-        return np.asarray(hessian - along - along[:, None] + along @ weights) / (total or 1)
+        return np.asarray(hessian - along - along[:, None] + along @ weights)
 
     def _blocks_in(self, masks: Sequence[Counts]) -> list[_Block]:
         return [b for b in self._blocks if any(mask[b.variable, b.rows].any() for mask in masks)]

@@ -1,7 +1,6 @@
 """Reads wide files in batches, side by side, and still finds an id that comes twice."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import zip_longest
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from prospicio_cli.files.tables import arrow
 from prospicio_cli.files.tables.frames import Frame, Request, join_frames
 from prospicio_cli.files.tables.source import batch_rows
 from prospicio_cli.journal import Journal
+from prospicio_cli.stats.parallel import ordered_map
 
 
 class NotInStepError(Exception):
@@ -24,13 +24,7 @@ def wide_batches(
 ) -> Iterator[list[PredictionFile]]:
     first, columns = plans[0], plans[0].roles.of("id")
     watch = RepeatWatch() if columns else None
-    streams = [request(plan).frames() for plan in plans]
-    if len(plans) > 1:
-        size = batch_rows(sum(len(plan.values) for plan in plans))
-        streams = [_rebatched(stream, size) for stream in streams]
-    for frames in zip_longest(*streams):
-        if any(frame is None or len(frame) != len(frames[0] or ()) for frame in frames):
-            raise NotInStepError
+    for frames in _side_by_side([request(plan) for plan in plans]):
         keys = read_ids(frames[0], columns)
         if not all(
             _has_ids(frame, plan, keys) for frame, plan in zip(frames[1:], plans[1:], strict=True)
@@ -48,6 +42,19 @@ def wide_batches(
         align([wide_file(first, join_frames(kept))], journal)
 
 
+def _side_by_side(requests: Sequence[Request]) -> Iterator[list[Frame]]:
+    if len(requests) == 1:
+        yield from ([frame] for frame in requests[0].frames())
+        return
+    size = batch_rows(sum(len(request.numbers) for request in requests))
+    streams = [_rebatched(request, size) for request in requests]
+    # The threads take a file each, so that none of the files reads ahead.
+    while frames := list(filter(None, ordered_map(lambda stream: next(stream, None), streams))):
+        if len(frames) < len(streams) or len(set(map(len, frames))) > 1:
+            raise NotInStepError
+        yield frames
+
+
 def _has_ids(frame: Frame, plan: FilePlan, keys: Ids | None) -> bool:
     own = read_ids(frame, plan.roles.of("id"))
     if own is None or keys is None:
@@ -58,10 +65,10 @@ def _has_ids(frame: Frame, plan: FilePlan, keys: Ids | None) -> bool:
     )
 
 
-def _rebatched(frames: Iterator[Frame], size: int) -> Iterator[Frame]:
+def _rebatched(request: Request, size: int) -> Iterator[Frame]:
     """All of one size but the last, since each format and file has batches of its own."""
     waiting: list[Frame] = []
-    for frame in frames:
+    for frame in request.frames():
         start = 0
         while (room := size - sum(map(len, waiting))) <= len(frame) - start:
             yield join_frames([*waiting, frame.part(slice(start, start := start + room))])
