@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
@@ -47,6 +47,7 @@ class _Element:
     position: int  # In the array.
     index: int  # In the batch.
     options: list[str]  # The user's, for sbatch.
+    found_at: float = field(default_factory=time.monotonic)
 
     def __str__(self) -> str:
         return f"{self.job}_{self.position}"
@@ -185,7 +186,7 @@ class _Cluster:
         hopeless = {
             key: (element, why)
             for key, element in self._elements.items()
-            if (why := why_never(element.state(states)))
+            if (why := why_never(element.state(states), time.monotonic() - element.found_at))
         }
         if hopeless:
             sbatch.cancel(str(element) for element, _ in hopeless.values())

@@ -29,6 +29,8 @@ _NEVER = {
         "the resources or --partition"
     ),
 }
+# Slurm says this first, and gives the true reason once its scheduler has looked at the job.
+_FIRST_GUESS, _SECONDS_FOR_SCHEDULER = "PartitionConfig", 120
 _NEEDS_SOMEONE = re.compile(r"JobHeld.*|Partition(Down|Inactive)|ReqNodeNotAvail.*|.*\bheld")
 
 
@@ -36,8 +38,10 @@ def cure(state: str) -> str:
     return _CURES.get(state, "")
 
 
-def why_never(state: State) -> str | None:
+def why_never(state: State, seconds_watched: float) -> str | None:
     """For a pending job that cannot ever start."""
+    if state.reason == _FIRST_GUESS and seconds_watched < _SECONDS_FOR_SCHEDULER:
+        return None
     for reasons, options in _NEVER.items():
         if state.name == "PENDING" and re.fullmatch(reasons, state.reason):
             return f"can never start ({state.reason}), and was cancelled. Change {options} {_WHERE}"
