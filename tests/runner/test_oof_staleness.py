@@ -104,3 +104,15 @@ def test_outputs_and_environments_change_nothing_and_fresh_redoes_all(cli, write
     assert (reused(cli), calls()) == (3, 0)
     assert (reused(cli, "--fresh"), calls()) == (0, 3)
     cli.refuses("validate", "oof.csv", "--fresh", naming="--models")
+
+
+def test_a_project_laid_out_like_a_work_folder_has_its_sources_watched(cli, write):
+    small_data(write)
+    for name in ("results", "logs", "slurm/20270101T000000-0123abcd"):
+        Path(name).mkdir(parents=True)
+    models(a={"command": AWK})
+    assert reused(cli) == 0
+    Path("slurm/20270101T000000-0123abcd/a-0.sh").touch()
+    assert reused(cli) == 3
+    Path("slurm/helper.sh").touch()
+    assert reused(cli) == 0

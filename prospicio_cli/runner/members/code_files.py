@@ -22,6 +22,8 @@ _SOURCE_ENDINGS = (
 )
 # A folder with one of these in it holds an environment, and no sources of the user's.
 _SIGNS_OF_NO_SOURCES = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"}
+# Hidden folders, saved members, and submissions to Slurm, whose scripts are new with every run.
+_PASSED_OVER = re.compile(rf"\..*|{SAVED_FOLDER.pattern}|\d{{8}}T\d{{6}}-[0-9a-f]{{8}}")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages", "node_modules", "renv", "__pycache__"}
 
 
@@ -59,10 +61,9 @@ def source_files(folder: Path) -> dict[Path, str]:
         if parent != str(folder) and not _SIGNS_OF_NO_SOURCES.isdisjoint([*children, *files]):
             children.clear()
             continue
-        # A work folder's scripts are ours, and new ones come with every run.
-        ours = {"slurm", "running"} if {"results", "logs"} <= set(children) else set()
-        others = sorted(set(children) - _LIBRARY_FOLDERS - ours)
-        children[:] = [c for c in others if not (c.startswith(".") or SAVED_FOLDER.fullmatch(c))]
+        children[:] = sorted(
+            c for c in set(children) - _LIBRARY_FOLDERS if not _PASSED_OVER.fullmatch(c)
+        )
         paths = (
             Path(parent, name) for name in sorted(files) if name.lower().endswith(_SOURCE_ENDINGS)
         )
